@@ -1,0 +1,19 @@
+"""One multiple-choice question about a passage."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Example:
+    """A question, its options and, when known, its gold labels."""
+
+    passage: str
+    question: str
+    options: tuple[str, ...]
+    answer: int | None = None
+    """The right option's 0-based index."""
+    id: str | None = None
+    evidence: tuple[tuple[int, int], ...] = ()
+    """Gold evidence, as (start, end) character offsets into the passage."""
+    kind: str | None = None
+    """MCTest's label for how many sentences the answer needs: "one" or "multiple"."""

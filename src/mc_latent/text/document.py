@@ -1,0 +1,57 @@
+"""Annotated text, the same whichever parser made it."""
+
+from msgspec import Struct
+
+
+class Token(Struct, frozen=True, array_like=True, gc=False):
+    """A word or punctuation mark, with Universal Dependencies labels. Never whitespace."""
+
+    text: str
+    start: int
+    """Character offsets into `Document.text`."""
+    end: int
+    lemma: str
+    """In lower case."""
+    pos: str
+    """Universal part of speech."""
+    tag: str
+    """Penn Treebank tag."""
+    head: int
+    """The head's index in `Document.tokens`; -1 at a sentence's root."""
+    relation: str
+    entity: str = ""
+    """OntoNotes entity type, if any."""
+
+
+class Sentence(Struct, frozen=True, array_like=True, gc=False):
+    """`Document.tokens[first:stop]`, which form one tree and cover `Document.text[start:end]`."""
+
+    first: int
+    stop: int
+    start: int
+    end: int
+
+
+class Reference(Struct, frozen=True, array_like=True, gc=False):
+    """A pronoun and the head words of what it stands for, as indices into `Document.tokens`."""
+
+    pronoun: int
+    referents: tuple[int, ...]
+
+
+class Frame(Struct, frozen=True, array_like=True, gc=False):
+    """A FrameNet frame: its trigger, and (role, head word) for each of its arguments."""
+
+    name: str
+    trigger: int
+    arguments: tuple[tuple[str, int], ...] = ()
+
+
+class Document(Struct, frozen=True):
+    """A passage, question, option or hypothesis. `None` marks a layer not yet annotated."""
+
+    text: str
+    tokens: tuple[Token, ...]
+    sentences: tuple[Sentence, ...]
+    references: tuple[Reference, ...] | None = None
+    frames: tuple[Frame, ...] | None = None
