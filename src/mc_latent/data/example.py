@@ -17,3 +17,11 @@ class Example:
     """Gold evidence, as (start, end) character offsets into the passage."""
     kind: str | None = None
     """MCTest's label for how many sentences the answer needs: "one" or "multiple"."""
+
+    @property
+    def right_options(self) -> tuple[int, ...]:
+        """The answer's index and those of its duplicates; empty when the answer is unknown."""
+        if self.answer is None:
+            return ()
+        right = self.options[self.answer].split()
+        return tuple(index for index, text in enumerate(self.options) if text.split() == right)
