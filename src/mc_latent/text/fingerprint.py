@@ -1,7 +1,10 @@
 """Digests of large files, so that an identity follows content without reading it every run."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 from boltons.fileutils import atomic_save
@@ -22,9 +25,19 @@ def fingerprint(path: Path) -> str:
             return digest.hex()
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_save(str(memo), part_file=f"{uuid4().hex}.part") as file:
-            file.write(digest)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    with cache_entry(memo) as entry:
+        entry.write(digest)
     return digest.hex()
+
+
+@contextmanager
+def cache_entry(path: Path) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all, while other runs of a sweep may be writing it too."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_save(str(path), part_file=f"{uuid4().hex}.part") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: cannot write to the cache: {error.strerror}") from error

@@ -4,15 +4,13 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from mc_latent.errors import InputError
-from mc_latent.text.fingerprint import fingerprint
-from mc_latent.text.spacy_pipeline import pipeline_folder
+from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, pipeline_folder, pipeline_identity
 
 
 def stack_vectors(
@@ -30,7 +28,7 @@ def stack_vectors(
 class SpacyVectors:
     """A spaCy pipeline's vectors, memory-mapped: only the rows in use are read."""
 
-    model: str = "en_core_web_lg"
+    model: str = DEFAULT_PIPELINE
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -38,8 +36,7 @@ class SpacyVectors:
 
     @cached_property
     def identity(self) -> str:
-        parts = "".join(fingerprint(self._folder / name) for name in ("vectors", "key2row"))
-        return f"spacy/{hashlib.sha256(parts.encode()).hexdigest()[:24]}"
+        return f"spacy/{pipeline_identity(self.model)}"
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         from spacy.strings import get_string_id
@@ -53,17 +50,14 @@ class SpacyVectors:
         return stack_vectors(words, find, table.shape[1])
 
     @cached_property
-    def _folder(self) -> Path:
-        return pipeline_folder(self.model) / "vocab"
-
-    @cached_property
     def _table(self) -> tuple[np.ndarray, dict[int, int]]:
+        folder = pipeline_folder(self.model) / "vocab"
         try:
-            table = np.lib.format.open_memmap(self._folder / "vectors", mode="r")
-            keys = (self._folder / "key2row").read_bytes()
+            table = np.lib.format.open_memmap(folder / "vectors", mode="r")
+            keys = (folder / "key2row").read_bytes()
             rows = msgspec.msgpack.decode(keys, type=dict[int, int])
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise InputError(f"{self._folder}: cannot read the vectors: {error}") from error
+            raise InputError(f"{folder}: cannot read the vectors: {error}") from error
         if not rows:
             raise InputError(f"{self.model} has no table of word vectors; en_core_web_lg has one")
         return np.asarray(table), rows
