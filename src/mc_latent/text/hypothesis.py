@@ -1,38 +1,102 @@
-"""The hypothesis q∘a: a question and an option, rewritten as one statement."""
+"""The hypothesis q∘a: a question and an option, rewritten as one statement with a tree.
+
+No parser runs here. The question's tree is put in statement order once, and each option's tree is
+grafted on a copy of it.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
-
-from msgspec.structs import replace
+from itertools import groupby
 
 from mc_latent.text.document import Document
-from mc_latent.text.labels import universal_document
+from mc_latent.text.focus import is_blank, question_focus
+from mc_latent.text.hypothesis_draft import Draft, Hypothesis, Origin
+from mc_latent.text.hypothesis_graft import Answer, fill, graft, is_clause
+from mc_latent.text.hypothesis_template import statement, wh_template
+from mc_latent.text.tree import NOMINAL
 
-Origin = tuple[Literal["question", "option"], int] | None
+__all__ = ["Hypothesis", "Origin", "make_hypotheses", "make_hypothesis"]
 
-
-@dataclass(frozen=True)
-class Hypothesis:
-    """The statement, and where each of its tokens came from; None for an inserted word."""
-
-    document: Document
-    origins: tuple[Origin, ...]
-
-
-def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hypothesis]:
-    """One statement for each option."""
-    return [make_hypothesis(question, option) for option in options]
+_SEPARATORS = (";", "...", "…", "/", ",", "and")
 
 
 def make_hypothesis(question: Document, option: Document) -> Hypothesis:
     """The statement that the option answers the question."""
-    size, shift = len(question.tokens), len(question.text) + 1
-    moved = [
-        replace(t, start=t.start + shift, end=t.end + shift, head=t.head + size * (t.head >= 0))
-        for t in option.tokens
-    ]
-    text, tokens = f"{question.text} {option.text}", [*question.tokens, *moved]
-    origins: list[Origin] = [("question", i) for i in range(size)]
-    origins += [("option", i) for i in range(len(moved))]
-    return Hypothesis(universal_document(text, tokens, one_sentence=True), tuple(origins))
+    return make_hypotheses(question, [option])[0]
+
+
+def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hypothesis]:
+    """One statement for each option; none depends on the other options."""
+    focus = question_focus(question)
+    template = wh_template(question, focus) if focus.word else None
+    shared = template.draft if template else statement(question)
+    hypotheses = []
+    for option in options:
+        reply = None if template else _yes_or_no(option)
+        draft = statement(question, denied=True) if reply == "no" else shared.copy()
+        words = draft.add(option, "option")
+        if reply and draft.order:
+            words = words[2:]
+        if words and draft.order:
+            draft.lower(words[0])
+            answer = Answer(words, draft.top(words))
+            if template:
+                graft(template, draft, answer)
+            elif blanks := [word for word in draft.order if is_blank(draft.tokens[word])]:
+                _fill_blanks(draft, blanks, answer)
+            else:
+                _append(draft, answer, is_stem=not reply)
+        else:
+            draft.order += words
+        hypotheses.append(draft.finish())
+    return hypotheses
+
+
+def _yes_or_no(option: Document) -> str | None:
+    """The option's opening "yes" or "no", unless it is the "no" of "no one"."""
+    opening = option.tokens[:2]
+    if opening and all(token.pos == "PUNCT" for token in opening[1:]):
+        return {"yes": "yes", "no": "no"}.get(opening[0].text.lower())
+    return None
+
+
+def _fill_blanks(draft: Draft, blanks: list[int], answer: Answer) -> None:
+    """Share the answer out among the blanks, if it divides into as many parts."""
+    parts = [answer.words]
+    for separator in _SEPARATORS if len(blanks) > 1 else ():
+        runs = groupby(answer.words, lambda word: draft.tokens[word].text)
+        divided: list[list[int]] = [[]]
+        for text, run in runs:
+            if text == separator:
+                divided.append([])
+            else:
+                divided[-1] += run
+        if len(divided) == len(blanks) and all(divided):
+            parts = divided
+            break
+    roots = [draft.top(part) for part in parts]
+    for root in roots:
+        draft.attach(root, -1, "root")
+    for blank, part, root in zip(blanks, parts, roots, strict=False):
+        fill(draft, blank, [blank], Answer(part, root))
+    draft.drop(blanks)
+
+
+def _append(draft: Draft, answer: Answer, *, is_stem: bool) -> None:
+    """Finish a stem such as "Billy was like a", or add to a whole statement."""
+    last, root, words = draft.order[-1], answer.root, answer.words
+    token = draft.tokens[last]
+    clause = is_clause(draft, answer)
+    is_verbal = clause or draft.tokens[root].pos == "VERB"
+    if is_stem and token.pos in ("ADP", "SCONJ", "DET", "PART", "AUX"):
+        relation = {"DET": "det", "AUX": "cop"}.get(token.pos, "mark" if is_verbal else "case")
+        host = draft.heads[last]
+        if token.pos != "AUX" and draft.relations[last] in ("mark", "case", "aux") and host >= 0:
+            draft.relations[last] = "advcl" if is_verbal else "obl"
+        draft.promote(root, last, relation)
+    elif is_stem and token.pos == "VERB" and not clause:
+        draft.attach(root, last, "obj" if draft.tokens[root].pos in NOMINAL else "xcomp")
+    else:
+        draft.attach(root, draft.top(draft.order), "parataxis" if clause or not is_stem else "dep")
+        if clause or not is_stem:
+            words = [draft.new_word(":", "PUNCT", ":", root, "punct"), *words]
+    draft.order += words

@@ -8,6 +8,7 @@ passes through unchanged.
 from collections.abc import Sequence
 
 from mc_latent.text.document import Document, Sentence, Token
+from mc_latent.text.tree import NOMINAL, VERBAL, Tree
 
 _RELATIONS = {
     "acomp": "xcomp",
@@ -40,11 +41,10 @@ _RELATIONS = {
     "obl:tmod": "obl:unmarked",
 }
 _LEMMAS = {"n't": "not", "n’t": "not", "nt": "not", "ca": "can", "wo": "will", "sha": "shall"}
-_NOMINAL = frozenset({"NOUN", "PROPN", "PRON", "NUM", "DET", "SYM"})
 _PLACES = frozenset(
     {"where", "when", "how", "here", "there", "home", "outside", "inside", "away", "back"}
 )
-_CLEARNLP_ONLY = frozenset({"ROOT", *_RELATIONS}) - {""}
+_CLEARNLP_ONLY = frozenset(label for label in ("ROOT", *_RELATIONS) if label and ":" not in label)
 
 
 def universal_document(
@@ -55,14 +55,14 @@ def universal_document(
     Heads index `tokens`, are -1 at roots and form no cycle. Sentences are read off the trees;
     `one_sentence` hangs later trees from the first.
     """
-    tree = _Tree(tokens)
-    if any(relation in _CLEARNLP_ONLY and ":" not in relation for relation in tree.relations):
+    tree = Tree(tokens)
+    if not _CLEARNLP_ONLY.isdisjoint(tree.relations):
         _flatten_coordination(tree)
         _demote_prepositions(tree)
         _demote_copulas(tree)
     bounds = [(0, len(tokens))] if one_sentence and tokens else _sentence_bounds(tree)
     for first, stop in bounds:
-        _join_roots(tree, first, stop)
+        tree.join_roots(range(first, stop))
     return Document(
         text,
         tuple(map(_relabel, tokens, tree.heads, tree.relations)),
@@ -70,39 +70,7 @@ def universal_document(
     )
 
 
-class _Tree:
-    """Arcs that are being rewritten."""
-
-    def __init__(self, tokens: Sequence[Token]) -> None:
-        self.tokens = tokens
-        self.heads = [token.head for token in tokens]
-        self.relations = [token.relation for token in tokens]
-        # The extra list, at index -1, holds the roots.
-        self.children: list[list[int]] = [[] for _ in range(len(tokens) + 1)]
-        for index, head in enumerate(self.heads):
-            self.children[head].append(index)
-
-    def labelled(self, *relations: str) -> list[int]:
-        return [index for index, relation in enumerate(self.relations) if relation in relations]
-
-    def dependents(self, head: int, *relations: str) -> list[int]:
-        return sorted(child for child in self.children[head] if self.relations[child] in relations)
-
-    def attach(self, index: int, head: int, relation: str) -> None:
-        if self.heads[index] >= 0:  # Nothing reads the roots' list, and it can be long.
-            self.children[self.heads[index]].remove(index)
-        self.children[head].append(index)
-        self.heads[index], self.relations[index] = head, relation
-
-    def promote(self, content: int, function: int, relation: str) -> None:
-        """Put a content word in the place of the function word that heads it."""
-        self.attach(content, self.heads[function], self.relations[function])
-        for child in self.children[function][:]:
-            self.attach(child, content, self.relations[child])
-        self.attach(function, content, relation)
-
-
-def _flatten_coordination(tree: _Tree) -> None:
+def _flatten_coordination(tree: Tree) -> None:
     for word in tree.labelled("cc"):
         later = [c for c in tree.dependents(tree.heads[word], "conj") if c > word]
         if later and tree.heads[word] < word:
@@ -113,7 +81,7 @@ def _flatten_coordination(tree: _Tree) -> None:
             tree.attach(word, tree.heads[head], "conj")
 
 
-def _demote_prepositions(tree: _Tree) -> None:
+def _demote_prepositions(tree: Tree) -> None:
     # Right to left, so that "of the house" is one phrase before "out" takes it as its object.
     for word in reversed(range(len(tree.tokens))):
         if not tree.children[word]:
@@ -123,14 +91,14 @@ def _demote_prepositions(tree: _Tree) -> None:
             objects = tree.dependents(word, "prep")
         if objects and tree.tokens[word].pos not in ("NOUN", "PROPN", "AUX"):
             content = next((index for index in objects if index > word), objects[0])
-            clause = tree.relations[content] == "pcomp" and _is_verb(tree.tokens[content])
+            clause = tree.relations[content] == "pcomp" and tree.tokens[content].pos in VERBAL
             tree.promote(content, word, "mark" if clause else "case")
             if tree.relations[content] == "dative":
                 tree.relations[content] = "prep"
     for word in tree.labelled("prep", "agent"):
         head = tree.heads[word]
-        of_noun = head >= 0 and tree.tokens[head].pos in _NOMINAL
-        if _is_verb(tree.tokens[word]) and tree.dependents(word, "mark"):
+        of_noun = head >= 0 and tree.tokens[head].pos in NOMINAL
+        if tree.tokens[word].pos in VERBAL and tree.dependents(word, "mark"):
             tree.relations[word] = "acl" if of_noun else "advcl"
         elif of_noun:
             tree.relations[word] = "nmod"
@@ -138,7 +106,7 @@ def _demote_prepositions(tree: _Tree) -> None:
             tree.relations[word] = "obl:agent"
 
 
-def _demote_copulas(tree: _Tree) -> None:
+def _demote_copulas(tree: Tree) -> None:
     for word, token in enumerate(tree.tokens):
         if token.lemma != "be" or not tree.children[word]:
             continue
@@ -158,11 +126,7 @@ def _demote_copulas(tree: _Tree) -> None:
             tree.promote(predicates[0], word, "cop")
 
 
-def _is_verb(token: Token) -> bool:
-    return token.pos in ("VERB", "AUX")
-
-
-def _sentence_bounds(tree: _Tree) -> list[tuple[int, int]]:
+def _sentence_bounds(tree: Tree) -> list[tuple[int, int]]:
     """Cut wherever no arc crosses. Stray punctuation joins the sentence before it."""
     reach = list(range(len(tree.heads)))
     for index, head in enumerate(tree.heads):
@@ -181,14 +145,6 @@ def _sentence_bounds(tree: _Tree) -> list[tuple[int, int]]:
             bounds.append((first, index + 1))
             first = index + 1
     return bounds
-
-
-def _join_roots(tree: _Tree, first: int, stop: int) -> None:
-    roots = [index for index in range(first, stop) if tree.heads[index] < 0]
-    main = next((root for root in roots if tree.tokens[root].pos != "PUNCT"), roots[0])
-    for root in roots:
-        if root != main:
-            tree.attach(root, main, "punct" if tree.tokens[root].pos == "PUNCT" else "parataxis")
 
 
 def _relabel(token: Token, head: int, relation: str) -> Token:

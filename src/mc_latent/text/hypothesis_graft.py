@@ -1,0 +1,220 @@
+"""Puts an option into the gap of a wh-question."""
+
+from dataclasses import dataclass
+
+from mc_latent.text.hypothesis_draft import Draft
+from mc_latent.text.hypothesis_template import Template
+from mc_latent.text.tree import AUXILIARIES, NOMINAL, SUBJECTS
+
+_CONTENT = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
+_PERSONAL = frozenset({"he", "she", "it", "they"})
+_ATTRIBUTES = frozenset({"kind", "type", "sort", "color", "colour", "flavor", "size", "shape"})
+_MOTION = frozenset(
+    {"go", "come", "travel", "move", "walk", "run", "drive", "fly", "take", "bring"}
+)
+_LINKING = frozenset({"feel", "look", "seem", "sound", "taste", "smell", "become", "act"})
+_MODIFIERS = ("advcl", "obl", "obl:unmarked", "advmod", "parataxis")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An option's words within a draft, and their root."""
+
+    words: list[int]
+    root: int
+
+
+def graft(template: Template, draft: Draft, answer: Answer) -> None:
+    """Complete `draft`, a copy of the template's, with an answer that it already holds."""
+    tokens, slot = draft.tokens, template.slot
+    verb = draft.heads[slot]
+    bare_what = template.focus.word == "what" and template.focus.noun is None
+    asks = tokens[verb].lemma if bare_what and verb >= 0 and template.preposition is None else ""
+    clause = is_clause(draft, answer)
+    if clause and _repeats_question(template, draft, answer):
+        _restate(template, draft, answer, template.predicate)
+    elif asks in ("happen", "occur") and (clause or tokens[answer.root].pos == "VERB"):
+        _restate(template, draft, answer, verb)
+    elif asks == "do" and clause and verb == template.predicate:
+        _restate(template, draft, answer, verb)
+    elif asks == "do" and (clause or _is_action(draft, answer)):
+        _replace_do(template, draft, answer, verb)
+    elif not clause and (noun := _modified_noun(template, draft, answer)) is not None:
+        _modify(template, draft, answer, noun)
+    else:
+        _substitute(template, draft, answer, clause)
+
+
+def is_clause(draft: Draft, answer: Answer) -> bool:
+    """Whether the answer is a sentence that could stand alone."""
+    subjects = draft.dependents(answer.root, *SUBJECTS)
+    if not subjects or _opens_with_link(draft, answer):
+        return False
+    is_finite = draft.tokens[answer.root].tag != "VBG"
+    return is_finite or bool(draft.dependents(answer.root, *AUXILIARIES))
+
+
+def fill(draft: Draft, slot: int, gap: list[int], answer: Answer) -> None:
+    """Say the answer in place of the words in `gap`, of which `slot` is the highest."""
+    draft.promote(answer.root, slot, "dep")
+    draft.put_after(gap[-1], answer.words)
+    draft.drop(gap)
+
+
+def _opens_with_link(draft: Draft, answer: Answer) -> bool:
+    """Whether it brings its own preposition or conjunction: "in a park", "because it rained"."""
+    first = answer.words[0]
+    token = draft.tokens[first]
+    is_link = token.tag in ("IN", "TO", "WRB") or token.lemma == "so"
+    return is_link and (
+        not draft.dependents(answer.root, *SUBJECTS) or draft.heads[first] == answer.root
+    )
+
+
+def _is_action(draft: Draft, answer: Answer) -> bool:
+    """Out of context a parser takes "Dance" for a noun, but not "a dance"."""
+    first = draft.tokens[answer.words[0]]
+    return draft.tokens[answer.root].pos == "VERB" or first.pos == "VERB"
+
+
+def _lemmas(draft: Draft, words: list[int]) -> set[str]:
+    return {draft.tokens[word].lemma for word in words if draft.tokens[word].pos in _CONTENT}
+
+
+def _repeats_question(template: Template, draft: Draft, answer: Answer) -> bool:
+    asked = _lemmas(draft, [word for word in draft.order if word not in template.focus.phrase])
+    said = _lemmas(draft, answer.words)
+    predicate, root = draft.tokens[template.predicate], draft.tokens[answer.root]
+    if template.focus.word == "why":
+        gives_reason = draft.dependents(answer.root, "advcl")
+        return predicate.lemma == root.lemma and bool(gives_reason)
+    if template.predicate == template.slot:
+        return bool(draft.dependents(answer.root, "cop")) or asked <= said
+    return predicate.lemma == root.lemma or (len(asked) > 1 and asked <= said)
+
+
+def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
+    """The answer is the statement. The question adds its subject and the modifiers left unsaid."""
+    said, words = _lemmas(draft, answer.words), answer.words
+    modifiers = [m for m in draft.dependents(verb, *_MODIFIERS) if m != template.slot]
+    subjects = [s for s in draft.dependents(verb, *SUBJECTS) if s != template.slot]
+    if not subjects:  # "What happened to the balloon?"
+        subjects = [m for m in modifiers if draft.tokens[draft.subtree(m)[0]].lemma == "to"]
+    own = draft.dependents(answer.root, *SUBJECTS)
+    is_pronoun = (
+        bool(own) and draft.tokens[own[0]].lemma in _PERSONAL and not draft.children[own[0]]
+    )
+    if subjects and draft.relations[subjects[0]] != "expl" and (is_pronoun or not own):
+        phrase = set(draft.subtree(subjects[0])) - set(draft.dependents(subjects[0], "case"))
+        place = words.index(own[0]) if own and own[0] in words else 0
+        named = [word for word in draft.order if word in phrase]
+        words = [*words[:place], *named, *words[place + len(own[:1]) :]]
+        draft.attach(subjects[0], answer.root, draft.relations[own[0]] if own else "nsubj")
+        modifiers = [m for m in modifiers if m != subjects[0]]
+    kept: set[int] = set()
+    for modifier in modifiers:
+        phrase = set(draft.subtree(modifier)) - set(template.focus.phrase)
+        if not _lemmas(draft, list(phrase)) <= said:
+            kept |= phrase
+            draft.attach(modifier, answer.root, draft.relations[modifier])
+    leading = [word for word in draft.order if word in kept and word < template.slot]
+    trailing = [word for word in draft.order if word in kept and word > template.slot]
+    draft.order = [*leading, *words, *trailing]
+
+
+def _replace_do(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
+    """ "What did she want to do?" + "Go home" -> "She wanted to go home"."""
+    root = answer.root
+    opening = draft.dependents(root, *SUBJECTS, "aux", "mark")
+    unsaid = {word for head in opening for word in draft.subtree(head)}
+    if any(draft.tokens[child].lemma == "not" for child in draft.children[root]):
+        unsaid -= set(draft.dependents(root, "aux"))
+    elif draft.tokens[root].pos == "VERB" and not draft.dependents(root, "aux:pass"):
+        draft.conjugate(root, draft.tokens[verb].tag)
+    draft.drop(template.focus.phrase)
+    words = [word for word in answer.words if word not in unsaid]
+    fill(draft, verb, [verb], Answer(words, root))
+
+
+def _modified_noun(template: Template, draft: Draft, answer: Answer) -> int | None:
+    """The noun that the answer only describes: "pink" for "What dress", "two" for "How many"."""
+    focus, tokens = template.focus, draft.tokens
+    if focus.noun is None:
+        return None
+    nouns = [w for w in focus.phrase[1:] if tokens[w].pos == "NOUN"]
+    things = [
+        w for w in nouns if tokens[w].lemma not in _ATTRIBUTES and draft.relations[w] != "compound"
+    ]
+    if not things or tokens[things[0]].lemma in _lemmas(draft, answer.words):
+        return None
+    pos = tokens[answer.root].pos
+    if focus.word == "how":
+        describes = pos != "NOUN" or len(answer.words) == 1
+    else:
+        is_colour = tokens[focus.phrase[1]].lemma in ("color", "colour")
+        describes = focus.word == "whose" or pos == "ADJ" or is_colour
+    return things[0] if describes and not _opens_with_link(draft, answer) else None
+
+
+def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None:
+    tokens, phrase, words = draft.tokens, template.focus.phrase, answer.words
+    if noun != template.slot:
+        draft.promote(noun, template.slot, "compound")
+    asking = [phrase[0]]
+    for word in phrase[1 : phrase.index(noun)]:
+        if tokens[word].lemma not in _ATTRIBUTES | {"many", "much", "of"}:
+            break
+        asking.append(word)
+    if template.focus.word == "how" and tokens[asking[-1]].lemma == "of":
+        asking.pop()  # "Two of the boys".
+    relation = {"how": "nummod", "whose": "nmod:poss"}.get(template.focus.word or "", "amod")
+    draft.attach(answer.root, noun, relation)
+    if relation == "nmod:poss" and tokens[words[-1]].tag not in ("POS", "PRP$"):
+        words = [*words, draft.new_word("'s", "PART", "POS", answer.root, "case")]
+    draft.put_after(asking[-1], words)
+    draft.drop(asking)
+
+
+def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
+    slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
+    is_verbal = draft.tokens[root].pos == "VERB" or bool(draft.dependents(root, "cop"))
+    if template.preposition is not None and draft.tokens[words[0]].tag == "IN":
+        draft.drop([template.preposition])
+    if link := _link(template, draft, answer, clause):
+        pos, relation = ("SCONJ", "mark") if is_verbal or clause else ("ADP", "case")
+        words = [
+            *(draft.new_word(word, pos, "IN", root, relation) for word in link.split()),
+            *words,
+        ]
+    if is_verbal:
+        for subject in draft.dependents(slot, "nsubj"):
+            draft.relations[subject] = "nsubj:outer"
+        relation = "ccomp" if draft.dependents(root, *SUBJECTS) else "xcomp"
+        clausal = {"obl": "advcl", "nmod": "acl", "obj": relation, "nsubj": "csubj"}
+        draft.relations[slot] = clausal.get(draft.relations[slot], draft.relations[slot])
+    elif draft.relations[slot] == "obl" and draft.tokens[root].pos in ("ADJ", "ADV"):
+        draft.relations[slot] = "xcomp" if draft.tokens[root].pos == "ADJ" else "advmod"
+    fill(draft, slot, gap, Answer(words, root))
+
+
+def _link(template: Template, draft: Draft, answer: Answer, clause: bool) -> str:
+    """The preposition or conjunction that neither the question nor the answer supplies."""
+    if template.preposition is not None or _opens_with_link(draft, answer):
+        return ""
+    word, root = template.focus.word, draft.tokens[answer.root]
+    verb = draft.tokens[max(draft.heads[template.slot], 0)].lemma
+    is_predicate = template.slot == template.predicate
+    if word == "why":
+        return "because of" if root.pos in NOMINAL and not clause else "because"
+    if clause:
+        return {"when": "when", "where": "where", "how": "when"}.get(word or "", "that")
+    if word == "how" and len(template.focus.phrase) == 1:
+        is_means = root.tag == "VBG" or root.pos == "NOUN"
+        return "by" if is_means and verb not in _LINKING and not is_predicate else ""
+    if word == "where" and root.pos in NOMINAL and draft.tokens[answer.words[0]].lemma != "home":
+        return "to" if verb in _MOTION and not is_predicate else "in"
+    if word == "when" or draft.relations[template.slot] == "obl":
+        if root.pos == "PROPN" and root.lemma.endswith("day"):
+            return "on"
+        return "at" if root.entity == "TIME" and draft.tokens[answer.words[0]].pos == "NUM" else ""
+    return ""
