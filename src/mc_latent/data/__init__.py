@@ -3,7 +3,23 @@
 from mc_latent.data.example import Example
 from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
+from mc_latent.data.output import check_output, open_output
+from mc_latent.data.predictions import write_predictions
 from mc_latent.data.reading import read_examples
 from mc_latent.data.samples import sample_stories
+from mc_latent.data.scores import read_scores, write_scores
+from mc_latent.data.text_files import read_passage
 
-__all__ = ["Example", "cache_folder", "load_mctest", "read_examples", "sample_stories"]
+__all__ = [
+    "Example",
+    "cache_folder",
+    "check_output",
+    "load_mctest",
+    "open_output",
+    "read_examples",
+    "read_passage",
+    "read_scores",
+    "sample_stories",
+    "write_predictions",
+    "write_scores",
+]

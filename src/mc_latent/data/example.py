@@ -1,11 +1,31 @@
-"""One multiple-choice question about a passage."""
+"""One multiple-choice question about a passage, and the checks that every question passes."""
 
+import operator
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
+from reprlib import repr as brief
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+from mc_latent.errors import InputError
+
+MAX_PASSAGE_CHARACTERS = 2_000_000
+MAX_QUESTION_CHARACTERS = 5_000
+MAX_OPTION_CHARACTERS = 5_000
 
 
 @dataclass(frozen=True)
 class Example:
-    """A question, its options and, when known, its gold labels."""
+    """A question, its options and, when known, its gold labels.
+
+    Text is kept exactly as given, so that offsets hold in the user's original.
+
+    >>> Example("Ada ran.", "Who ran?", ["Ada", "Bo", "Ada"], answer=0).right_options
+    (0, 2)
+    >>> Example("Ada ran.", "Who ran?", ["Ada"])
+    Traceback (most recent call last):
+    mc_latent.errors.InputError: a question needs 2 to 26 options, not 1
+    """
 
     passage: str
     question: str
@@ -18,6 +38,17 @@ class Example:
     kind: str | None = None
     """MCTest's label for how many sentences the answer needs: "one" or "multiple"."""
 
+    def __post_init__(self) -> None:
+        _check_text(self.passage, "the passage", MAX_PASSAGE_CHARACTERS)
+        _check_text(self.question, "the question", MAX_QUESTION_CHARACTERS)
+        object.__setattr__(self, "options", _checked_options(self.options))
+        object.__setattr__(self, "evidence", _checked_spans(self.evidence, len(self.passage)))
+        if self.answer is not None:
+            object.__setattr__(self, "answer", _checked_answer(self.answer, len(self.options)))
+        for name, label in (("the id", self.id), ("the kind", self.kind)):
+            if label is not None:
+                _check_text(label, name, MAX_QUESTION_CHARACTERS)
+
     @property
     def right_options(self) -> tuple[int, ...]:
         """The answer's index and those of its duplicates; empty when the answer is unknown."""
@@ -25,3 +56,54 @@ class Example:
             return ()
         right = self.options[self.answer].split()
         return tuple(index for index, text in enumerate(self.options) if text.split() == right)
+
+
+def _check_text(text: object, name: str, limit: int) -> None:
+    if text is None:
+        raise InputError(f"{name} is missing")
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be text, not {type(text).__name__}")
+    if len(text) > limit:
+        raise InputError(f"{name} has {len(text):,} characters; the limit is {limit:,}")
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{name} is not valid Unicode: a lone surrogate at character {error.start}"
+        ) from None
+
+
+def _checked_options(options: Any) -> tuple[str, ...]:
+    # A string would become its letters, a mapping its keys, and a set has no order.
+    if isinstance(options, str | bytes | Mapping | Set) or not isinstance(options, Collection):
+        raise InputError(f"the options must be a list of texts, not {type(options).__name__}")
+    if not 2 <= len(options) <= len(LETTERS):
+        raise InputError(f"a question needs 2 to {len(LETTERS)} options, not {len(options)}")
+    for letter, option in zip(LETTERS, options, strict=False):
+        _check_text(option, f"option {letter}", MAX_OPTION_CHARACTERS)
+    return tuple(options)
+
+
+def _checked_answer(answer: Any, count: int) -> int:
+    if isinstance(answer, bool) or not hasattr(answer, "__index__"):
+        raise InputError(f"the answer must be a 0-based index, not {type(answer).__name__}")
+    if not 0 <= answer < count:
+        raise InputError(
+            f"answer {brief(answer)} is out of range: {count} options have indices 0 to {count - 1}"
+        )
+    return operator.index(answer)
+
+
+def _checked_spans(evidence: Any, length: int) -> tuple[tuple[int, int], ...]:
+    try:
+        spans = tuple((operator.index(start), operator.index(end)) for start, end in evidence)
+    except (TypeError, ValueError):
+        raise InputError("the evidence must be a list of start and end offsets") from None
+    for span in spans:
+        if not 0 <= span[0] < span[1] <= length:
+            raise InputError(
+                f"evidence {brief(span)} is not a span of the passage's {length:,} characters"
+            )
+    return spans

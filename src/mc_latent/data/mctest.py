@@ -3,11 +3,15 @@
 import hashlib
 import os
 import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from mc_latent.data.example import Example
 from mc_latent.data.locations import cache_folder
-from mc_latent.data.mctest_formats import parse_tsv
+from mc_latent.data.mctest_formats import parse_answers, parse_tsv
+from mc_latent.data.text_files import Lines, display_name
 from mc_latent.errors import InputError
 
 URL = "https://mattr1.github.io/mctest/data/"
@@ -37,8 +41,12 @@ def load_mctest(name: str, split: str, folder: str | Path | None = None) -> list
         raise InputError(f"MCTest has no {name}.{split}: use mc160 or mc500; train, dev or test")
     folder = folder or os.environ.get("MCTEST_DIR")
     root = Path(folder).expanduser() if folder else _download()
+    if not root.is_dir():
+        raise InputError(
+            f"{display_name(root)}: not a folder; MCTEST_DIR must name MCTest's folder"
+        )
     stories, answers = (_read_verified(root, f"{name}.{split}.{end}") for end in ("tsv", "ans"))
-    return list(parse_tsv(stories.splitlines(), answers.splitlines(), f"{name}.{split}.tsv"))
+    return list(parse_tsv(stories, parse_answers(answers)))
 
 
 def fingerprint(content: bytes) -> str:
@@ -46,25 +54,41 @@ def fingerprint(content: bytes) -> str:
     return hashlib.sha256(b" ".join(content.split())).hexdigest()[:16]
 
 
-def _read_verified(root: Path, file: str) -> str:
+def _read_verified(root: Path, file: str) -> Lines:
     place, content = _find(root, file)
     if fingerprint(content) != FINGERPRINTS[file]:
-        raise InputError(f"{place}: truncated, edited or not MCTest's {file}; fetch it again")
-    return content.decode("ascii")
+        raise InputError(
+            f"{display_name(place)}: truncated, edited or not MCTest's {file}; fetch it again"
+        )
+    return enumerate(content.decode("ascii").splitlines(keepends=True), 1)
 
 
 def _find(root: Path, file: str) -> tuple[Path, bytes]:
-    for path in sorted(root.rglob(file)):
-        return path, path.read_bytes()
-    for path in sorted(root.rglob("*.zip")):
+    for path in chain(_near(root, file), _near(root, "[Mm][Cc][Tt]est*.zip")):
         try:
+            if path.name == file:
+                return path, path.read_bytes()
             with zipfile.ZipFile(path) as archive:
                 for member in archive.namelist():
                     if Path(member).name == file:
                         return path / member, archive.read(member)
-        except zipfile.BadZipFile as error:
-            raise InputError(f"{path}: damaged archive ({error}); fetch it again") from error
-    raise InputError(f"{root}: {file} is not in this folder, zipped or unpacked")
+        except (
+            OSError,
+            EOFError,
+            RuntimeError,
+            ValueError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise InputError(f"{display_name(path)}: damaged or unreadable ({error})") from None
+    archive_name = "MCTestAnswers.zip" if file.endswith("test.ans") else "MCTest.zip"
+    raise InputError(f"{display_name(root)}: holds no {file}, which is part of {archive_name}")
+
+
+def _near(root: Path, pattern: str) -> Iterator[Path]:
+    """Matches down to three folders deep, through links too, the shallowest first."""
+    for depth in range(4):
+        yield from sorted(root.glob("*/" * depth + pattern))
 
 
 def _download() -> Path:
@@ -76,7 +100,13 @@ def _download() -> Path:
             pooch.retrieve(URL + archive, checksum, archive, folder, progressbar=True)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{URL}{archive}: download failed ({type(error).__name__}); "
-                "set MCTEST_DIR to a folder that holds MCTest"
-            ) from error
+                f"cannot download {URL}{archive} to {folder} ({_cause(error)}); "
+                "try again, or set MCTEST_DIR to a folder that holds MCTest"
+            ) from None
     return folder
+
+
+def _cause(error: OSError | ValueError) -> str:
+    if not isinstance(error, OSError):
+        return "wrong checksum"
+    return error.strerror or type(error).__name__

@@ -1,0 +1,146 @@
+"""Output files: checked before any work, then replaced whole or not at all."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+from boltons.fileutils import atomic_save
+
+from mc_latent.data.mctest_formats import answer_files
+from mc_latent.data.reading import files_under
+from mc_latent.data.text_files import display_name
+from mc_latent.errors import InputError
+
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]+)")
+_STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
+
+
+def check_output(output: str | Path | None, *inputs: str | Path | None) -> None:
+    """Refuse an output that cannot be written, or that would change one of `inputs`."""
+    if output is None or _descriptor(output) is not None:
+        return
+    path = Path(output).expanduser()
+    with _write_errors(output):
+        problem = _why_unwritable(path)
+        if not problem and not _is_stream(path):
+            overlaps = (_overlap(path, Path(each).expanduser()) for each in inputs if each)
+            problem = next(filter(None, overlaps), None)
+    if problem:
+        raise InputError(f"{display_name(output)}: {problem}")
+
+
+@contextmanager
+def open_output(output: str | Path | None) -> Iterator[TextIO]:
+    """A UTF-8 text stream to a file, or to standard output for None or "-".
+
+    A file appears, or replaces the old one, only when the block ends without an error. A link is
+    followed. Pipes and devices are written directly. BrokenPipeError is left to the caller.
+    """
+    check_output(output)
+    target = "-" if output is None else output
+    if _descriptor(target) == 1 and not hasattr(sys.stdout, "buffer"):  # Jupyter
+        yield sys.stdout
+        return
+    with _write_errors(target), _open_bytes(target) as file:
+        yield cast(TextIO, codecs.getwriter("utf-8")(file))
+        file.flush()
+
+
+@contextmanager
+def _open_bytes(output: str | Path) -> Iterator[BinaryIO]:
+    path, descriptor = Path(output).expanduser(), _descriptor(output)
+    if descriptor == 1:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+    elif descriptor is not None:
+        # Opening it by name would empty a file that the shell is appending to.
+        with os.fdopen(descriptor, "wb", closefd=False) as file:
+            yield file
+    elif _is_stream(path):
+        with path.open("wb") as file:
+            yield file
+    else:
+        with _replace(_real(path)) as file:
+            yield file
+
+
+@contextmanager
+def _replace(path: Path) -> Iterator[BinaryIO]:
+    from filelock import FileLock
+
+    # Fixed names let the next run clear what a killed one left; the lock makes writers take turns.
+    part, lock = (path.with_name(f".{path.name}.{end}") for end in ("part", "lock"))
+    with FileLock(lock), ExitStack() as cleanup:
+        cleanup.callback(_remove, lock)
+        cleanup.callback(_remove, part)  # atomic_save leaves it behind on a full disk.
+        with atomic_save(str(path), part_file=part.name, overwrite_part=True) as file:
+            yield file
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def _write_errors(output: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if str(output) == "-" else display_name(output)
+        culprit = f" ({display_name(error.filename)})" if error.filename else ""
+        raise InputError(f"{name}: not written: {error.strerror or error}{culprit}") from error
+
+
+def _descriptor(output: str | Path) -> int | None:
+    match = _DESCRIPTOR.fullmatch(str(output))
+    return int(match[1]) if match else _STANDARD_STREAMS.get(str(output))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises RuntimeError on a loop of links.
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def _why_unwritable(path: Path) -> str | None:
+    folder = _real(path).parent
+    if path.is_dir():
+        return "is a folder; the output must be a file"
+    if path.exists() and not os.access(path, os.W_OK):
+        return "no permission to write this file"
+    if _is_stream(path):
+        return None
+    if not folder.is_dir():
+        return f"there is no folder {display_name(folder)}"
+    if not os.access(folder, os.W_OK | os.X_OK):
+        return f"no permission to write in {display_name(folder)}"
+    return None
+
+
+def _overlap(output: Path, source: Path) -> str | None:
+    if str(source) == "-":
+        files = [Path("/dev/stdin")]  # The shell may have opened the output as standard input.
+    elif source.is_dir() and _real(output).is_relative_to(_real(source)):
+        return f"is inside the input folder {display_name(source)}; write somewhere else"
+    else:
+        files = list(files_under(source))
+        files += [ans for tsv in files if tsv.suffix.lower() == ".tsv" for ans in answer_files(tsv)]
+    if any(_is_same_file(output, file) for file in files):
+        return f"would overwrite the input ({display_name(source)}); write somewhere else"
+    return None
+
+
+def _is_same_file(output: Path, file: Path) -> bool:
+    if output.exists() and file.exists():
+        return output.samefile(file)
+    return file.suffix.lower() == ".ans" and _real(output) == _real(file)
