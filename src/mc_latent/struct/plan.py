@@ -1,6 +1,7 @@
 """Index tensors that lay a batch of trees out by depth, for potentials of one shape."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -10,25 +11,37 @@ from torch import Tensor
 from mc_latent.errors import InputError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Level:
     """The nodes of the whole batch that lie at one depth below the roots."""
 
+    depth: int
+    size: int
     parents: Tensor  # each node's head, as a position in the level above
+    host_parents: np.ndarray
+    one_to_one: bool  # `parents` is 0, 1, 2, ... and covers the level above, as in chains
     edge_rows: Tensor  # each node's matrix in the flattened edge potentials
     edge_slice: slice | None  # the same rows, if they can be read without a copy
-    one_to_one: bool  # `parents` is 0, 1, 2, ... and covers the level above, as in chains
+
+    def from_heads(self, above: Tensor, dim: int = 0) -> Tensor:
+        """For each node, its head's entry in a tensor over the level above."""
+        return above if self.one_to_one else above.index_select(dim, self.parents)
+
+    def add_to_heads(self, above: Tensor, rows: Tensor) -> Tensor:
+        """`above`, with each node's row added to that of its head."""
+        return above + rows if self.one_to_one else above.index_add(0, self.parents, rows)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Plan:
     """The real nodes of a batch, sorted by depth. Padding appears only in `positions`."""
 
     batch_shape: torch.Size
     sizes: list[int]  # nodes at each depth, roots first
     levels: list[Level]  # depths 1, 2, ...
-    node_rows: Tensor  # each node's row in the flattened node potentials
+    host_root_trees: np.ndarray  # the start of `trees`
     edge_rows: Tensor  # those of all levels, joined
+    node_rows: Tensor  # each node's row in the flattened node potentials
     slots: Tensor  # each node's index in the flattened [..., N]
     head_slots: Tensor  # the same for the head of each node below the roots
     trees: Tensor  # each node's index in the flattened batch
@@ -36,13 +49,19 @@ class Plan:
 
     def unsort(self, levels: list[Tensor], padding: float) -> Tensor:
         """Rows given level by level, back in the caller's layout `[..., N, *row]`."""
-        filler = levels[0].new_full((1, *levels[0].shape[1:]), padding)
-        return torch.cat([*levels, filler])[self.positions]
+        row = levels[0].shape[1:]
+        rows = torch.cat([*levels, levels[0].new_full((1, *row), padding)])
+        return rows.index_select(0, self.positions.view(-1)).view(self.positions.shape + row)
 
     def sum_by_tree(self, values: Tensor) -> Tensor:
-        """Add up values `[..., nodes]` of the first so many nodes, to `[..., trees]`."""
-        totals = values.new_zeros((*values.shape[:-1], self.batch_shape.numel()))
-        return totals.index_add(-1, self.trees[: values.shape[-1]], values)
+        """Add up rows that belong to the first so many nodes, to one row per tree."""
+        totals = values.new_zeros((self.batch_shape.numel(), *values.shape[1:]))
+        return totals.index_add(0, self.trees[: values.shape[0]], values)
+
+
+def is_readable(tensor: Tensor) -> bool:
+    """Whether Python can branch on its values: a meta tensor has none."""
+    return not tensor.is_meta
 
 
 def make_plan(
@@ -85,27 +104,29 @@ def make_plan(
         parent_parts = tensors[0].split_with_sizes(sizes[1:])
         edge_parts = tensors[1].split_with_sizes(sizes[1:])
 
-    bounds = starts[1:] - roots
+    bounds = (starts[1:] - roots).tolist()
+    parent_slices, edge_slices = _as_slices(parents, bounds), _as_slices(edge_rows, bounds)
     levels = [
-        Level(parent_part, edge_part, edge_slice, parent_slice == slice(0, above, 1))
-        for parent_part, edge_part, edge_slice, parent_slice, above in zip(
-            parent_parts,
-            edge_parts,
-            _as_slices(edge_rows, bounds),
-            _as_slices(parents, bounds),
-            sizes,
-            strict=False,
+        Level(
+            depth=above + 1,
+            size=sizes[above + 1],
+            parents=parent_parts[above],
+            host_parents=parents[bounds[above] : bounds[above + 1]],
+            one_to_one=parent_slices[above] == slice(0, sizes[above], 1),
+            edge_rows=edge_parts[above],
+            edge_slice=edge_slices[above],
         )
+        for above in range(len(sizes) - 1)
     ]
-    return Plan(torch.Size(shape[:-1]), sizes, levels, tensors[2], tensors[1], *tensors[3:])
+    return Plan(torch.Size(shape[:-1]), sizes, levels, trees[:roots], *tensors[1:])
 
 
-def _as_slices(rows: np.ndarray, bounds: np.ndarray) -> list[slice | None]:
+def _as_slices(rows: np.ndarray, bounds: list[int]) -> list[slice | None]:
     """For each stretch of `rows` between two bounds, the slice that lists it, if there is one."""
     steps = rows[1:] - rows[:-1]
     bends = np.concatenate(([0], (steps[1:] != steps[:-1]).cumsum()))
     slices: list[slice | None] = []
-    for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
+    for start, stop in pairwise(bounds):
         step = 1 if stop - start == 1 else steps.item(start)
         even = stop - start == 1 or (step > 0 and bends.item(start) == bends.item(stop - 2))
         slices.append(slice(rows.item(start), rows.item(stop - 1) + 1, step) if even else None)

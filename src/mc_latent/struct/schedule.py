@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
+from mc_latent.struct.eager import eager
 from mc_latent.struct.plan import Plan, make_plan
+
+INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8)
 
 
 class Schedule:
@@ -22,6 +25,7 @@ class Schedule:
         mask: `[..., N]` booleans, False at padding, where `heads` may hold anything.
     """
 
+    @eager
     def __init__(self, heads: Tensor, mask: Tensor | None = None) -> None:
         self._heads, self._depths = _read_trees(heads, mask)
         self._plans: dict[tuple[torch.Size, torch.Size, torch.device], Plan] = {}
@@ -45,7 +49,7 @@ class Schedule:
 
 def _read_trees(heads: Tensor, mask: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
     """Heads and depths on the host, both -1 at padding. This is the one wait for the device."""
-    if not isinstance(heads, Tensor) or heads.dtype not in _INTEGERS or heads.ndim == 0:
+    if not isinstance(heads, Tensor) or heads.dtype not in INTEGERS or heads.ndim == 0:
         raise InputError(f"heads: expected an integer tensor [..., N], got {describe(heads)}")
     head = heads.numpy(force=True).astype(np.int64)
     size = head.shape[-1]
@@ -76,9 +80,6 @@ def _read_trees(heads: Tensor, mask: Tensor | None) -> tuple[np.ndarray, np.ndar
         above = above[above]
     _refuse(above[:-1] != top, head, "leads into a cycle, never to a root (-1)")
     return head, np.where(real, depth[:-1].reshape(head.shape), -1)
-
-
-_INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8)
 
 
 def _refuse(wrong: np.ndarray, head: np.ndarray, cause: str) -> None:

@@ -1,0 +1,49 @@
+"""The k best assignments, read off a max-product chart."""
+
+import torch
+from torch import Tensor
+
+from mc_latent.struct.passes import Chart
+
+
+def best_k(chart: Chart, k: int) -> tuple[Tensor, Tensor]:
+    """How far each of the k best falls short of the best `[trees, k]`, and its states.
+
+    An assignment scores the maximum minus the regret of each node: what its state loses against
+    the best one, given its head's. Any partial assignment that has the heads of its nodes can be
+    completed with no more regret. A beam of width k over the nodes, heads first, is thus exact.
+    Its entries are distinct by construction, and infinite regret marks those that do not exist.
+    """
+    plan, matrices = chart.plan, chart.edges.matrices
+    beliefs = torch.cat(chart.beliefs)
+    nodes, states = beliefs.shape
+    trees, size = plan.batch_shape.numel(), plan.positions.shape[-1]
+    regret = beliefs.new_full((trees, k), torch.inf)
+    regret[:, 0] = 0
+    chosen = plan.positions.new_full((trees, k, size), -1)
+    if nodes == 0:
+        return regret, chosen
+
+    # Column t describes the t-th node of each tree in order of depth; padding comes last.
+    position, slot = plan.positions.view(trees, size).sort(1)
+    real = position < nodes
+    position = position.clamp(max=nodes - 1)
+    has_head = position >= plan.sizes[0]
+    for_roots = position.new_zeros(plan.sizes[0])
+    edge_row = torch.cat([for_roots, plan.edge_rows])[position]
+    head = torch.cat([for_roots, plan.head_slots % size])[position]
+    one_state = beliefs.new_full((states,), torch.inf)
+    one_state[0] = 0
+
+    tree = torch.arange(trees, device=beliefs.device)
+    for t in range(size):
+        rows = matrices[edge_row[:, t, None], chosen[tree, :, head[:, t]]]
+        scores = rows.where(has_head[:, t, None, None], 0) + beliefs[position[:, t]].unsqueeze(1)
+        loss = (scores.amax(2, keepdim=True) - scores).masked_fill(scores == -torch.inf, torch.inf)
+        loss = loss.where(real[:, t, None, None], one_state)
+        # A stable sort breaks ties as argmax does, so the first entry is always the argmax.
+        regret, order = (regret.unsqueeze(2) + loss).flatten(1).sort(dim=1, stable=True)
+        regret, order = regret[:, :k], order[:, :k]
+        chosen = chosen[tree.unsqueeze(1), order // states]
+        chosen[tree, :, slot[:, t]] = (order % states).where(real[:, t, None], -1)
+    return regret, chosen.masked_fill(regret.unsqueeze(2) == torch.inf, -1)
