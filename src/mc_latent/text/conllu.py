@@ -60,7 +60,9 @@ def _sentences(name: str, content: str) -> Iterator[tuple[set[str], list[_Row]]]
                 breaks.add(marker[1])
             elif line.strip() and not line.startswith("#"):
                 place = f"{name}, line {number}"
-                rows.append((place, _fields(place, line.rstrip())))
+                fields = _fields(place, line.rstrip())
+                if isinstance(fields["id"], int) or fields["id"][1] == "-":  # Not an empty node.
+                    rows.append((place, fields))
         if rows:
             yield breaks, rows
             breaks = set()
@@ -100,7 +102,6 @@ def _document(sentences: list[tuple[str, list[_Row]]]) -> Document:
 
 def _surface_tokens(rows: list[_Row]) -> Iterator[tuple[conllu.Token, list[_Row]]]:
     """Each token of the text with its words: one, or those of a range such as 1-2."""
-    rows = [row for row in rows if isinstance(row[1]["id"], int) or row[1]["id"][1] == "-"]
     position, expected = 0, 1
     while position < len(rows):
         place, surface = rows[position]

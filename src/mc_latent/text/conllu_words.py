@@ -8,6 +8,14 @@ from mc_latent.errors import InputError
 from mc_latent.text.document import Token
 
 # For each part of speech, the first tag whose features the word has.
+_VERB_TAGS = {
+    "VBG": "VerbForm=Ger",
+    "VBN": "VerbForm=Part Tense=Past",
+    "VBD": "Tense=Past",
+    "VBZ": "Tense=Pres Number=Sing Person=3",
+    "VBP": "Tense=Pres VerbForm=Fin",
+    "VB": "",
+}
 _PENN_TAGS = {
     "ADJ": {"JJR": "Degree=Cmp", "JJS": "Degree=Sup", "JJ": ""},
     "ADP": {"IN": ""},
@@ -24,17 +32,9 @@ _PENN_TAGS = {
     "SCONJ": {"IN": ""},
     "SYM": {"SYM": ""},
     "X": {"FW": ""},
-} | dict.fromkeys(
-    ("VERB", "AUX"),
-    {
-        "VBG": "VerbForm=Ger",
-        "VBN": "VerbForm=Part Tense=Past",
-        "VBD": "Tense=Past",
-        "VBZ": "Tense=Pres Number=Sing Person=3",
-        "VBP": "Tense=Pres VerbForm=Fin",
-        "VB": "",
-    },
-)
+    "AUX": _VERB_TAGS,
+    "VERB": _VERB_TAGS,
+}
 _CLOSED_CLASSES = {
     ("AUX", "MD"): "can ca could may might must shall should will wo would 'll",
     ("ADV", "WRB"): "how when where why",

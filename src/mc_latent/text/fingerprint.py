@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
-from uuid import uuid4
 
 from boltons.fileutils import atomic_save
+from filelock import FileLock
 
 from mc_latent.data.locations import cache_folder
 from mc_latent.errors import InputError
 
 _DIGEST_BYTES = 12
+_SMALL_FILE = 2**20
 
 
 def fingerprint(path: Path) -> str:
@@ -27,8 +28,9 @@ def fingerprint(path: Path) -> str:
             digest = hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
-    with cache_entry(memo) as entry:
-        entry.write(digest)
+    if status.st_size > _SMALL_FILE:
+        with cache_entry(memo) as entry:
+            entry.write(digest)
     return digest.hex()
 
 
@@ -37,7 +39,7 @@ def cache_entry(path: Path) -> Iterator[BinaryIO]:
     """Write a file whole or not at all, while other runs of a sweep may be writing it too."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_save(str(path), part_file=f"{uuid4().hex}.part") as file:
+        with FileLock(path.parent / "lock"), atomic_save(str(path), overwrite_part=True) as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot write to the cache: {error.strerror}") from error

@@ -89,6 +89,8 @@ class StanzaAnnotator:
             raise InputError(f"{self._folder}: Stanza has no {unknown[0]!r} for {language!r}")
         wanted = dict.fromkeys(steps, self.package)
         models = catalogue.maintain_processor_list(resources, language, None, wanted)
+        if lacking := sorted(set(steps).difference(step for step, _ in models)):
+            raise InputError(f"{self._folder}: package {self.package!r} has no {lacking[0]} model")
         models = catalogue.add_dependencies(resources, language, models)
         files = [
             self._folder / language / step / f"{package}.pt"

@@ -44,7 +44,7 @@ class SpacyVectors:
         table, rows = self._table
 
         def find(word: str) -> np.ndarray | None:
-            row = rows.get(get_string_id(word))
+            row = rows.get(get_string_id(word)) if word.isprintable() else None
             return None if row is None else table[row]
 
         return stack_vectors(words, find, table.shape[1])

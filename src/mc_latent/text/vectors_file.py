@@ -7,12 +7,13 @@ certificate checks for the whole process.
 import re
 import zlib
 from array import array
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
-from zipfile import BadZipFile
 
 import numpy as np
 from tqdm import tqdm
@@ -80,17 +81,16 @@ class FileVectors:
     @cached_property
     def _index(self) -> "_Index":
         cached = cache_folder() / "vector-indices-1" / f"{self.identity.replace('/', '-')}.npz"
-        try:
-            with cached.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return _Index(arrays["hashes"], arrays["offsets"], int(arrays["width"]))
-        except (OSError, ValueError, KeyError, EOFError, NotImplementedError, BadZipFile):
-            pass  # Missing or damaged: the archive carries checksums.
+        # The archive carries checksums, and zipfile reports damage with many kinds of error.
+        with suppress(Exception), cached.open("rb") as file:
+            arrays = np.load(file, allow_pickle=False)
+            return _Index(arrays["hashes"], arrays["offsets"], int(arrays["width"]))
         try:
             index = _build_index(Path(self.path), binary=self.kind == "word2vec")
         except ValueError as error:
             raise InputError(f"{self.path}: {error}") from error
-        with cache_entry(cached) as file:
-            np.savez(file, **vars(index))
+        with cache_entry(cached) as entry:
+            np.savez(entry, **vars(index))
         return index
 
 
@@ -112,7 +112,8 @@ def _build_index(path: Path, *, binary: bool) -> _Index:
     hashes, offsets = array("I"), array("q")
     with path.open("rb") as file:
         count, width = _read_shape(file, binary=binary)
-        records = (_binary_records if binary else _text_records)(file, width)
+        first_line = 1 if count is None else 2
+        records = _binary_records(file, width) if binary else _text_records(file, width, first_line)
         progress = tqdm(records, f"Indexing {path.name}", count, unit="word", delay=2, disable=None)
         for word, offset in progress:
             hashes.append(zlib.crc32(word))
@@ -128,13 +129,13 @@ def _read_shape(file: BinaryIO, *, binary: bool) -> tuple[int | None, int]:
     line = file.readline(_LONGEST_LINE)
     if line.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         raise ValueError("it is compressed; unpack it first")
-    if header := _HEADER.fullmatch(line):
+    if header := _HEADER.fullmatch(line.removeprefix(BOM_UTF8)):
         count, width = int(header[1]), int(header[2])
     elif binary:
         raise ValueError("line 1: word2vec's format starts with the number of words and the width")
     else:
         count, width = None, line.rstrip().count(b" ")
-        file.seek(0)
+        file.seek(len(BOM_UTF8) * line.startswith(BOM_UTF8))
     if count == 0 or not 0 < width <= WIDEST_VECTOR:
         raise ValueError(f"line 1: expected word vectors of 1 to {WIDEST_VECTOR} numbers")
     if binary:
@@ -163,11 +164,11 @@ def _binary_records(file: BinaryIO, width: int) -> Iterator[tuple[bytes, int]]:
         offset = stop
 
 
-def _text_records(file: BinaryIO, width: int) -> Iterator[tuple[bytes, int]]:
+def _text_records(file: BinaryIO, width: int, first_line: int) -> Iterator[tuple[bytes, int]]:
     """A word and its numbers on each line. A few words in GloVe's files contain spaces."""
     offset = file.tell()
     lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
-    for number, line in enumerate(lines, 2 if offset else 1):
+    for number, line in enumerate(lines, first_line):
         if record := line.rstrip():
             extra = record.count(b" ") - width
             *word, first, _ = (record + b" ").split(b" ", max(extra, 0) + 2)
