@@ -9,13 +9,15 @@ from string import ascii_uppercase as LETTERS
 from mc_latent.errors import InputError
 
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 
 
 def whole_number(value: object) -> int | None:
     """The integer that 2, 2.0, "2" or "2.0" stands for; None for anything else."""
-    match = _WHOLE_NUMBER.fullmatch(str(value).strip())
-    return int(match[1]) if match else None
+    try:
+        number = float(str(value))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() else None
 
 
 def by_letter(answer: object, options: Sequence[str]) -> int:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from mc_latent.data.example import Example
 from mc_latent.data.locations import cache_folder
@@ -93,11 +94,17 @@ def _near(root: Path, pattern: str) -> Iterator[Path]:
 
 def _download() -> Path:
     import pooch
+    from tqdm import tqdm
+
+    def fetch(url: str, file: Any, *_: Any, **__: Any) -> None:
+        # pooch's own bar stays open after a failure, and would share the error's line.
+        with tqdm(total=1, unit="B", unit_scale=True, desc=Path(url).name) as bar:
+            pooch.HTTPDownloader(progressbar=bar)(url, file, None)
 
     folder = cache_folder() / "mctest"
     for archive, checksum in ARCHIVES.items():
         try:
-            pooch.retrieve(URL + archive, checksum, archive, folder, progressbar=True)
+            pooch.retrieve(URL + archive, checksum, archive, folder, downloader=fetch)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"cannot download {URL}{archive} to {folder} ({_cause(error)}); "

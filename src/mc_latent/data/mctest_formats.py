@@ -11,11 +11,12 @@ from mc_latent.errors import InputError
 
 QUESTIONS_PER_STORY = 4
 OPTION_LETTERS = ("A", "B", "C", "D")
-TSV_START = re.compile(r"(?:[^\t]*+\t){3}(?:one|multiple): ")
+TSV_START = re.compile(r"(?:[^\t]*+\t){3}\"?(?:one|multiple): ")
 TXT_START = re.compile(r"\*{20,}\s*$")
 
 _CELLS_PER_QUESTION = 1 + len(OPTION_LETTERS)
 _CELLS_PER_STORY = 3 + QUESTIONS_PER_STORY * _CELLS_PER_QUESTION
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 _HEADING = re.compile(r"(one|multiple): (.*)")
 _TXT_QUESTION = re.compile(r"\s*[0-9]+: ((?:one|multiple): .*)")
 _TXT_OPTION = re.compile(r"\s*(\*?)([A-D])\) ?(.*)")
@@ -50,13 +51,11 @@ def parse_answers(lines: Lines) -> list[list[int]]:
 
 
 def parse_tsv(lines: Lines, answers: list[list[int]] | None) -> Iterator[Example]:
-    """A story a line. The format has no quoting, so the csv module would alter it."""
+    """A story a line, with the answers of its ANS file if there is one."""
     stories = 0
     for stories, (number, line) in enumerate(filled(lines), 1):
         with located(f"line {number}"):
-            cells = line.rstrip("\r\n\t").split("\t")
-            if len(cells) != _CELLS_PER_STORY:
-                raise InputError(f"an MCTest row has {_CELLS_PER_STORY} cells, not {len(cells)}")
+            cells = _split_cells(line)
             if answers is not None and stories > len(answers):
                 raise InputError(f"the .ans file has answers for only {len(answers)} stories")
             name, story = cells[0], unescape(cells[2])
@@ -66,6 +65,20 @@ def parse_tsv(lines: Lines, answers: list[list[int]] | None) -> Iterator[Example
                 yield _example(name, story, index, heading, options, answer)
     if answers is not None and stories < len(answers):
         raise InputError(f"has {stories} stories, but its .ans file has answers for {len(answers)}")
+
+
+def _split_cells(line: str) -> list[str]:
+    cells = line.rstrip("\r\n\t").split("\t")
+    if len(cells) != _CELLS_PER_STORY:
+        raise InputError(f"an MCTest row has {_CELLS_PER_STORY} cells, not {len(cells)}")
+    # The format has no quoting, so the csv module would alter it. A spreadsheet adds quoting when
+    # it saves the file, and then no quotation mark is left outside a quoted cell.
+    quoted = [_QUOTED_CELL.fullmatch(cell) for cell in cells]
+    pairs = list(zip(cells, quoted, strict=True))
+    is_resaved = all(match or '"' not in cell for cell, match in pairs) and any(
+        match and (column <= 2 or '""' in match[1]) for column, match in enumerate(quoted)
+    )
+    return [match[1].replace('""', '"') if match and is_resaved else cell for cell, match in pairs]
 
 
 def parse_txt(lines: Lines) -> Iterator[Example]:

@@ -14,7 +14,7 @@ from mc_latent.data.tables import parse_frame, parse_table
 from mc_latent.data.text_files import display_name, filled, located, read_lines
 from mc_latent.errors import InputError
 
-_NOT_DATA = re.compile(r"\.|readme|licen[cs]e|__macosx|thumbs\.db|desktop\.ini|.*\.ans$", re.I)
+_NOT_DATA = re.compile(r"\..*|.*\.ans|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.I)
 
 
 def read_examples(source: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Example]:
@@ -52,7 +52,7 @@ def files_under(folder: Path) -> Iterator[Path]:
         elif path.resolve() not in seen:  # Links can form a loop.
             seen.add(path.resolve())
             for child in sorted(path.iterdir(), key=_natural_order):
-                if not _NOT_DATA.match(child.name):
+                if not _NOT_DATA.fullmatch(child.name):
                     yield from visit(child)
 
     return visit(folder)

@@ -17,7 +17,7 @@ def parse_table(lines: Lines, header_line: str) -> Iterator[Example]:
     """Rows of cells, separated as the header's are: by commas, semicolons or tabs."""
     rows = _split_rows(lines, header_line)
     number, header = next(rows, (1, []))
-    with located(f"line {number}"):
+    with located(f"line {number}, read as a table's header"):
         layout = find_layout(tuple(header))
     for number, cells in rows:
         with located(f"line {number}"):

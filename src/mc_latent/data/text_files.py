@@ -46,7 +46,7 @@ def read_lines(path: str | Path, limit: int = MAX_JSON_CHARACTERS) -> Lines:
                 if len(line) > limit:
                     raise InputError(f"line {number}: longer than the limit, {limit:,} characters")
                 if not line.isascii() and _UNDECODED_BYTE.search(line):
-                    raise InputError(f"line {number}: not UTF-8 text; save the file as UTF-8")
+                    raise InputError(f"line {number}: not UTF-8; save it as plain text in UTF-8")
                 yield number, line
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
