@@ -71,7 +71,7 @@ def _asking_word(question: Document) -> int | None:
             and (asked or tokens[index - 1].text == "," or tokens[first].tag == "IN")
         ):
             return index
-    return None
+    return next((index for index in words if asked and tokens[index - 1].text == ","), None)
 
 
 def _phrase_stop(tree: Tree, wh: int) -> int:

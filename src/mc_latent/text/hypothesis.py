@@ -29,6 +29,7 @@ def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hyp
     focus = question_focus(question)
     template = wh_template(question, focus) if focus.word else None
     shared = template.draft if template else statement(question)
+    asks_name = focus.word == "who" or any(token.lemma == "name" for token in question.tokens)
     hypotheses = []
     for option in options:
         reply = None if template else _yes_or_no(option)
@@ -37,7 +38,8 @@ def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hyp
         if reply and draft.order:
             words = words[2:]
         if words and draft.order:
-            draft.lower(words[0])
+            if not (asks_name and draft.tokens[words[0]].pos in ("NOUN", "ADJ")):
+                draft.lower(words[0])
             answer = Answer(words, draft.top(words))
             if template:
                 graft(template, draft, answer)

@@ -67,7 +67,7 @@ class Draft(Tree):
                 self.attach(word, main, "punct" if is_mark else "dep")
         return main
 
-    def drop(self, words: Collection[int]) -> None:
+    def drop(self, words: Collection[int | None]) -> None:
         self.order = [word for word in self.order if word not in words]
 
     def put_after(self, anchor: int, words: Sequence[int]) -> None:

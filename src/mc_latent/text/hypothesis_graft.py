@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 from mc_latent.text.hypothesis_draft import Draft
-from mc_latent.text.hypothesis_template import Template
-from mc_latent.text.tree import AUXILIARIES, NOMINAL, SUBJECTS
+from mc_latent.text.hypothesis_template import LINKING_VERBS, Template
+from mc_latent.text.tree import AUXILIARIES, NOMINAL, SUBJECTS, VERBAL
 
 _CONTENT = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
-_PERSONAL = frozenset({"he", "she", "it", "they"})
+_PERSONAL = frozenset({"he", "she", "it", "they", "him", "her", "them"})
 _ATTRIBUTES = frozenset({"kind", "type", "sort", "color", "colour", "flavor", "size", "shape"})
 _MOTION = frozenset(
     {"go", "come", "travel", "move", "walk", "run", "drive", "fly", "take", "bring"}
 )
-_LINKING = frozenset({"feel", "look", "seem", "sound", "taste", "smell", "become", "act"})
 _MODIFIERS = ("advcl", "obl", "obl:unmarked", "advmod", "parataxis")
 
 
@@ -37,7 +36,7 @@ def graft(template: Template, draft: Draft, answer: Answer) -> None:
         _restate(template, draft, answer, verb)
     elif asks == "do" and clause and verb == template.predicate:
         _restate(template, draft, answer, verb)
-    elif asks == "do" and (clause or _is_action(draft, answer)):
+    elif asks == "do" and (clause or _is_action(draft, answer, verb)):
         _replace_do(template, draft, answer, verb)
     elif not clause and (noun := _modified_noun(template, draft, answer)) is not None:
         _modify(template, draft, answer, noun)
@@ -71,10 +70,11 @@ def _opens_with_link(draft: Draft, answer: Answer) -> bool:
     )
 
 
-def _is_action(draft: Draft, answer: Answer) -> bool:
-    """Out of context a parser takes "Dance" for a noun, but not "a dance"."""
+def _is_action(draft: Draft, answer: Answer, do: int) -> bool:
+    """Out of context a parser takes "Dance" for a noun; after "to do" it is a verb."""
     first = draft.tokens[answer.words[0]]
-    return draft.tokens[answer.root].pos == "VERB" or first.pos == "VERB"
+    is_bare = draft.tokens[do].tag == "VB" and first.tag == "NN"
+    return draft.tokens[answer.root].pos == "VERB" or first.pos in VERBAL or is_bare
 
 
 def _lemmas(draft: Draft, words: list[int]) -> set[str]:
@@ -94,32 +94,45 @@ def _repeats_question(template: Template, draft: Draft, answer: Answer) -> bool:
 
 
 def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
-    """The answer is the statement. The question adds its subject and the modifiers left unsaid."""
-    said, words = _lemmas(draft, answer.words), answer.words
-    modifiers = [m for m in draft.dependents(verb, *_MODIFIERS) if m != template.slot]
-    subjects = [s for s in draft.dependents(verb, *SUBJECTS) if s != template.slot]
-    if not subjects:  # "What happened to the balloon?"
-        subjects = [m for m in modifiers if draft.tokens[draft.subtree(m)[0]].lemma == "to"]
-    own = draft.dependents(answer.root, *SUBJECTS)
-    is_pronoun = (
-        bool(own) and draft.tokens[own[0]].lemma in _PERSONAL and not draft.children[own[0]]
-    )
-    if subjects and draft.relations[subjects[0]] != "expl" and (is_pronoun or not own):
-        phrase = set(draft.subtree(subjects[0])) - set(draft.dependents(subjects[0], "case"))
-        place = words.index(own[0]) if own and own[0] in words else 0
-        named = [word for word in draft.order if word in phrase]
-        words = [*words[:place], *named, *words[place + len(own[:1]) :]]
-        draft.attach(subjects[0], answer.root, draft.relations[own[0]] if own else "nsubj")
-        modifiers = [m for m in modifiers if m != subjects[0]]
-    kept: set[int] = set()
-    for modifier in modifiers:
-        phrase = set(draft.subtree(modifier)) - set(template.focus.phrase)
-        if not _lemmas(draft, list(phrase)) <= said:
-            kept |= phrase
-            draft.attach(modifier, answer.root, draft.relations[modifier])
-    leading = [word for word in draft.order if word in kept and word < template.slot]
-    trailing = [word for word in draft.order if word in kept and word > template.slot]
-    draft.order = [*leading, *words, *trailing]
+    """The answer is the clause. The question adds what its pronouns mean and what it leaves out."""
+    root, words = answer.root, answer.words
+    draft.drop({*template.focus.phrase, template.preposition})
+    asked = [word for word in draft.children[verb] if word in draft.order]
+    marked = {draft.tokens[c].lemma: word for word in asked for c in draft.dependents(word, "case")}
+    subject = next((w for w in asked if draft.relations[w] in ("nsubj", "nsubj:pass")), None)
+    # "What happened to the kite?" "It fell." "What did she do with the kite?" "She sold it."
+    meanings = [(marked.get("to") if subject is None else subject, SUBJECTS)]
+    if subject is not None and draft.tokens[verb].lemma == "do":
+        meanings.append((marked.get("with", marked.get("to")), ("obj",)))
+    for meaning, relations in meanings:
+        if meaning is not None:
+            words = _spell_out(draft, Answer(words, root), meaning, relations)
+    said = _lemmas(draft, words)
+    kept = set(draft.order) - set(draft.subtree(verb)) - set(words)
+    takes_object = draft.tokens[verb].lemma != "do" and not draft.dependents(root, "obj")
+    for modifier in draft.dependents(verb, *_MODIFIERS, *["obj"] * takes_object):
+        phrase = [word for word in draft.subtree(modifier) if word in draft.order]
+        if not _lemmas(draft, phrase) <= said:
+            kept.update(phrase)
+            draft.attach(modifier, root, draft.relations[modifier])
+    draft.attach(root, draft.heads[verb], draft.relations[verb])
+    leading = [word for word in draft.order if word in kept and word < verb]
+    draft.order = [*leading, *words, *(w for w in draft.order if w in kept and w > verb)]
+
+
+def _spell_out(draft: Draft, answer: Answer, meaning: int, relations: tuple[str, ...]) -> list[int]:
+    """The answer's words, with a phrase of the question for a pronoun or a missing subject."""
+    words, own = answer.words, draft.dependents(answer.root, *relations)
+    if not own and relations == SUBJECTS:
+        start, stop, relation = 0, 0, "nsubj"
+    elif own and own[0] in words and draft.tokens[own[0]].lemma in _PERSONAL:
+        start = words.index(own[0])
+        stop, relation = start + 1, draft.relations[own[0]]
+    else:
+        return words
+    phrase = set(draft.subtree(meaning)) - set(draft.dependents(meaning, "case"))
+    draft.attach(meaning, answer.root, relation)
+    return [*words[:start], *(word for word in draft.order if word in phrase), *words[stop:]]
 
 
 def _replace_do(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
@@ -178,7 +191,7 @@ def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None
 def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
     slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
     is_verbal = draft.tokens[root].pos == "VERB" or bool(draft.dependents(root, "cop"))
-    if template.preposition is not None and draft.tokens[words[0]].tag == "IN":
+    if template.preposition is not None and draft.tokens[words[0]].tag in ("IN", "TO"):
         draft.drop([template.preposition])
     if link := _link(template, draft, answer, clause):
         pos, relation = ("SCONJ", "mark") if is_verbal or clause else ("ADP", "case")
@@ -206,11 +219,13 @@ def _link(template: Template, draft: Draft, answer: Answer, clause: bool) -> str
     is_predicate = template.slot == template.predicate
     if word == "why":
         return "because of" if root.pos in NOMINAL and not clause else "because"
+    if clause and word in ("when", "where", "how"):
+        return "where" if word == "where" else "when"
     if clause:
-        return {"when": "when", "where": "where", "how": "when"}.get(word or "", "that")
+        return "that"
     if word == "how" and len(template.focus.phrase) == 1:
         is_means = root.tag == "VBG" or root.pos == "NOUN"
-        return "by" if is_means and verb not in _LINKING and not is_predicate else ""
+        return "by" if is_means and verb not in LINKING_VERBS and not is_predicate else ""
     if word == "where" and root.pos in NOMINAL and draft.tokens[answer.words[0]].lemma != "home":
         return "to" if verb in _MOTION and not is_predicate else "in"
     if word == "when" or draft.relations[template.slot] == "obl":

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from mc_latent.text.document import Document
 from mc_latent.text.focus import Focus, is_auxiliary
 from mc_latent.text.hypothesis_draft import Draft
-from mc_latent.text.tree import AUXILIARIES, NOMINAL, SUBJECTS, VERBAL
+from mc_latent.text.hypothesis_repair import predicate_of, repair
+from mc_latent.text.tree import NOMINAL, SUBJECTS, VERBAL
 
+LINKING_VERBS = frozenset({"feel", "look", "seem", "sound", "taste", "smell", "become", "act"})
 _ADVERBS = frozenset({"where", "when", "why", "how"})
 _FULL_FORMS = {"'s": "is", "’s": "is", "'re": "are", "’re": "are", "'ll": "will", "'d": "did"}
 _TIMES = frozenset({"time", "day", "year", "month", "season", "way"})
@@ -36,8 +38,8 @@ def wh_template(question: Document, focus: Focus) -> Template:
     auxiliary = phrase[-1] + 1
     predicate = slot if draft.dependents(slot, "cop") else max(draft.heads[slot], 0)
     if auxiliary in draft.order and is_auxiliary(draft.tokens[auxiliary]):
-        _make_predicate(draft, slot, auxiliary)
-        predicate = _predicate(draft, auxiliary)
+        repair(draft, focus, slot, auxiliary)
+        predicate = predicate_of(draft, auxiliary)
         if _uninvert(draft, auxiliary):
             if preposition is None and focus.word not in ("why", "when"):
                 preposition = _stranded_preposition(draft, slot, predicate, auxiliary)
@@ -47,7 +49,7 @@ def wh_template(question: Document, focus: Focus) -> Template:
             else:
                 adverbial = preposition is not None or _is_adverbial(draft, focus)
                 draft.put_after(_gap(draft, focus, slot, auxiliary, adverbial), moved)
-            predicate = _predicate(draft, auxiliary)
+            predicate = predicate_of(draft, auxiliary)
             _undo_do_support(draft, auxiliary)
     return Template(draft, focus, slot, predicate, preposition)
 
@@ -61,7 +63,7 @@ def statement(question: Document, *, denied: bool = False) -> Draft:
         if is_auxiliary(tokens[auxiliary]) and _uninvert(draft, auxiliary):
             draft.drop(_negation(draft, auxiliary))  # "Didn't he go?" "Yes": he went.
             if denied:
-                word = draft.new_word("not", "PART", "RB", _predicate(draft, auxiliary), "advmod")
+                word = draft.new_word("not", "PART", "RB", predicate_of(draft, auxiliary), "advmod")
                 draft.put_after(auxiliary, [word])
             _undo_do_support(draft, auxiliary)
             break
@@ -74,10 +76,6 @@ def _draft(question: Document) -> Draft:
     return draft
 
 
-def _predicate(draft: Draft, auxiliary: int) -> int:
-    return draft.heads[auxiliary] if draft.relations[auxiliary] in AUXILIARIES else auxiliary
-
-
 def _negation(draft: Draft, auxiliary: int) -> list[int]:
     return [w for w in draft.order if w == auxiliary + 1 and draft.tokens[w].lemma == "not"]
 
@@ -87,23 +85,9 @@ def _fronted_preposition(draft: Draft, phrase: list[int]) -> int | None:
     return word if word >= 0 and draft.tokens[word].tag in ("IN", "TO") else None
 
 
-def _make_predicate(draft: Draft, slot: int, copula: int) -> None:
-    """In "What animal was Timmy?" the subject is Timmy, whichever way the parser read it."""
-    other = draft.heads[copula]
-    if draft.relations[copula] != "cop" or draft.heads[slot] != other or other < copula:
-        return
-    is_noun = draft.tokens[other].pos in NOMINAL and not draft.dependents(other, "case")
-    subjects = draft.dependents(other, *SUBJECTS)
-    if is_noun and subjects in ([], [slot]) and not _negation(draft, copula):
-        draft.attach(slot, draft.heads[other], draft.relations[other])
-        for child in draft.dependents(other, "cop", "advcl", "obl", "punct"):
-            draft.attach(child, slot, draft.relations[child])
-        draft.attach(other, slot, "nsubj")
-
-
 def _uninvert(draft: Draft, auxiliary: int) -> bool:
     """Move an auxiliary behind its subject. False if no subject follows it."""
-    tokens, predicate = draft.tokens, _predicate(draft, auxiliary)
+    tokens, predicate = draft.tokens, predicate_of(draft, auxiliary)
     group = [auxiliary, *_negation(draft, auxiliary)]
     subjects = [word for word in draft.dependents(predicate, *SUBJECTS) if word > group[-1]]
     if predicate > auxiliary and draft.relations[auxiliary] != "cop":
@@ -115,6 +99,8 @@ def _uninvert(draft: Draft, auxiliary: int) -> bool:
             end -= 1
     elif subjects:
         end = draft.last(subjects[0])
+        if tokens[end].pos == "ADP" and end == draft.order[-1]:  # "What is the story about?"
+            end -= 1
     else:
         return False
     if end <= group[-1] or end not in draft.order:
@@ -129,26 +115,31 @@ def _undo_do_support(draft: Draft, auxiliary: int) -> None:
     verb, token = draft.heads[auxiliary], draft.tokens[auxiliary]
     if token.lemma != "do" or draft.relations[auxiliary] != "aux":
         return
-    is_negated = any(
-        draft.tokens[w].lemma == "not" and w in draft.order for w in draft.children[verb]
-    )
+    around = (auxiliary + 1, *draft.children[verb])
+    is_negated = any(word in draft.order and draft.tokens[word].lemma == "not" for word in around)
     if not is_negated and not draft.dependents(verb, "cop"):
         draft.conjugate(verb, {"did": "VBD", "does": "VBZ"}.get(token.text, "VBP"))
         draft.drop([auxiliary])
 
 
 def _stranded_preposition(draft: Draft, slot: int, predicate: int, auxiliary: int) -> int | None:
-    for word in draft.order:
-        token, head = draft.tokens[word], draft.heads[word]
-        if word > auxiliary and word != predicate and token.pos == "ADP" and token.tag != "RP":
-            has_object = draft.relations[word] in ("case", "mark", "fixed") and head != slot
-            if not has_object and not draft.dependents(word, "obl", "nmod"):
-                return word
+    tokens = draft.tokens
+    for word in range(auxiliary + 1, max(draft.order) + 1):
+        if tokens[word].pos != "ADP" or word == predicate:
+            continue
+        following = tokens[min(word + 1, len(tokens) - 1)]
+        is_doubled = following.tag == "IN" and tokens[word].lemma in ("of", "with", "for", "at")
+        is_attached = draft.relations[word] in ("case", "mark", "fixed") or tokens[word].tag == "RP"
+        has_object = following.pos in ("PROPN", "DET") or draft.dependents(word, "obl", "nmod")
+        if draft.heads[word] == slot or is_doubled or not (is_attached or has_object):
+            return word
     return None
 
 
 def _rejoin(draft: Draft, slot: int, preposition: int) -> None:
     head = draft.heads[preposition]
+    if draft.relations[preposition] == "case" and head != slot:
+        head = draft.heads[head]  # In "play with in the park", it was given to the park.
     if head >= 0 and preposition not in draft.subtree(slot):
         draft.attach(slot, head, "nmod" if draft.tokens[head].pos in NOMINAL else "obl")
     if slot not in draft.subtree(preposition):
@@ -166,7 +157,7 @@ def _is_adverbial(draft: Draft, focus: Focus) -> bool:
 
 def _gap(draft: Draft, focus: Focus, slot: int, auxiliary: int, adverbial: bool) -> int:
     """The word after which the answer is said. Hangs the slot from the verb that it completes."""
-    verb = _predicate(draft, auxiliary)
+    verb = predicate_of(draft, auxiliary)
     rest = [word for word in draft.order if word > focus.phrase[-1]]
     if verb == slot or verb not in rest:
         return max([auxiliary, *_negation(draft, auxiliary), *draft.dependents(slot, "cop")])
@@ -180,10 +171,18 @@ def _gap(draft: Draft, focus: Focus, slot: int, auxiliary: int, adverbial: bool)
         draft.attach(slot, verb, "nsubj" if is_subject else relation)
         if is_subject and (clause := [w for w in rest if w in draft.subtree(verb)]) != rest:
             return rest[rest.index(clause[0]) - 1] if clause else rest[-1]
-    if adverbial:
+    if adverbial and not (focus.word == "how" and draft.tokens[verb].lemma in LINKING_VERBS):
         clauses = [] if focus.word in ("why", "when") else draft.dependents(verb, "advcl")
+        clauses += [c for c in draft.dependents(verb, "conj") if draft.dependents(c, *SUBJECTS)]
         later = {word for head in clauses if head > verb for word in draft.subtree(head)}
-        return next((word for word in reversed(rest) if word not in later), rest[-1])
+        return next(
+            (
+                word
+                for word in reversed(rest)
+                if word not in later and draft.tokens[word].text != ","
+            ),
+            rest[-1],
+        )
     before = {verb, auxiliary, *_negation(draft, auxiliary)}
     for head in draft.dependents(verb, "compound:prt", "iobj", "obj", "expl"):
         before.update(draft.subtree(head))

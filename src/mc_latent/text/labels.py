@@ -41,6 +41,7 @@ _RELATIONS = {
     "obl:tmod": "obl:unmarked",
 }
 _LEMMAS = {"n't": "not", "n’t": "not", "nt": "not", "ca": "can", "wo": "will", "sha": "shall"}
+_CONTENT = NOMINAL | VERBAL | {"ADJ"}
 _PLACES = frozenset(
     {"where", "when", "how", "here", "there", "home", "outside", "inside", "away", "back"}
 )
@@ -89,7 +90,8 @@ def _demote_prepositions(tree: Tree) -> None:
         objects = tree.dependents(word, "pobj", "pcomp")
         if not objects and tree.relations[word] == "prep":
             objects = tree.dependents(word, "prep")
-        if objects and tree.tokens[word].pos not in ("NOUN", "PROPN", "AUX"):
+        is_preposition = tree.relations[word] == "prep" or tree.tokens[word].pos not in _CONTENT
+        if objects and is_preposition:
             content = next((index for index in objects if index > word), objects[0])
             clause = tree.relations[content] == "pcomp" and tree.tokens[content].pos in VERBAL
             tree.promote(content, word, "mark" if clause else "case")
@@ -109,6 +111,11 @@ def _demote_prepositions(tree: Tree) -> None:
 def _demote_copulas(tree: Tree) -> None:
     for word, token in enumerate(tree.tokens):
         if token.lemma != "be" or not tree.children[word]:
+            continue
+        if tree.relations[word] in ("aux", "auxpass"):  # "What was he doing?"
+            for child in tree.children[word][:]:
+                relation = tree.relations[child]
+                tree.attach(child, tree.heads[word], "dobj" if relation == "attr" else relation)
             continue
         predicates = tree.dependents(word, "acomp") or tree.dependents(word, "attr")
         if tree.dependents(word, "expl"):  # In "there is a dog", "is" stays the head.

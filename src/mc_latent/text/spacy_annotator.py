@@ -29,6 +29,7 @@ _SPLIT_CONTRACTION = re.compile(
     r"\b(ca|wo|sha|ai|do|does|did|is|are|was|were|has|have|had|could|would|should) (?=n'?t\b)",
     re.IGNORECASE,
 )
+_SHOUTED_NEGATION = re.compile(r"\b[A-Z]+N'T\b")
 _ENDLESS_WORD = re.compile(r"\S{100}")  # The tokenizer's time is quadratic in a word's length.
 _WORD = re.compile(r"(?<![A-Z]')\b[A-Z]+\b")
 _SENTENCE_OPENING = re.compile(r"""(?:^|[.!?:]["')]*\s|\s")[\s"]*[a-z]""")
@@ -87,6 +88,8 @@ def _tokenize(pipeline: "Language", block: str) -> "Doc":
     """Tokens of the block as the parser would like to read it. `_offsets` undoes the changes."""
     if block.isupper() and " " in block:
         block = _restore_case(pipeline, block)
+    if "N'T" in block:  # "What DIDN'T he do?"
+        block = _SHOUTED_NEGATION.sub(lambda word: word[0].lower(), block)
     if "_" in block:
         block = _BLANK.sub(f" {_BLANK_STAND_IN} ", block)
     block = _ENDLESS_WORD.sub(r"\g<0> ", _MISSING_SPACE.sub(r"\g<0> ", block))

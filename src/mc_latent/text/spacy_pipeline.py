@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from mc_latent.data.locations import cache_folder
 from mc_latent.errors import InputError
+from mc_latent.text.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -47,10 +48,8 @@ def pipeline_identity(name: str = DEFAULT_PIPELINE) -> str:
     """Such as "en_core_web_lg/3.8.0". Neither loads nor fetches the pipeline."""
     if folder := _own_folder(name):
         # Retraining changes neither a folder's name nor the version in it.
-        digest = hashlib.sha256()
-        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+        files = sorted(filter(Path.is_file, folder.rglob("*")))
+        digest = hashlib.sha256("".join(map(fingerprint, files)).encode())
         return f"folder/{digest.hexdigest()[:16]}"
     if folder := _installed_folder(name):
         return f"{name}/{json.loads((folder / 'meta.json').read_bytes())['version']}"

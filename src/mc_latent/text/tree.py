@@ -8,6 +8,7 @@ NOMINAL = frozenset({"NOUN", "PROPN", "PRON", "NUM"})
 VERBAL = frozenset({"VERB", "AUX"})
 SUBJECTS = ("nsubj", "nsubj:pass", "nsubj:outer", "csubj", "csubj:pass", "expl")
 AUXILIARIES = ("aux", "aux:pass", "cop")
+_LONGEST_CHAIN = 5
 
 
 class Tree:
@@ -39,6 +40,20 @@ class Tree:
         found = [child for child in self.children[head] if self.relations[child] in relations]
         found.sort()
         return found
+
+    def subject(self, predicate: int) -> int | None:
+        """Its own subject, or the one it shares: "Tom" for "run" in "Tom tried to run"."""
+        for _ in range(_LONGEST_CHAIN):
+            for child in self.children[predicate]:
+                if self.relations[child] in ("nsubj", "nsubj:pass"):
+                    return child
+            relation, head = self.relations[predicate], self.heads[predicate]
+            if relation not in ("conj", "xcomp", "advcl"):
+                break
+            if relation == "xcomp" and (controllers := self.dependents(head, "obj", "iobj")):
+                return controllers[0]
+            predicate = head
+        return None
 
     def subtree(self, head: int) -> list[int]:
         found = [head]
