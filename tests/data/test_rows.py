@@ -118,9 +118,10 @@ def test_a_dataframe_with_missing_values_and_a_named_index():
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_a_dataframe_of_lists_reads_the_same_once_saved(tmp_path, container, separator):
     options = ("Ada's 'hat'", 'a "cap"', "None", "é " * 40, "back\\slash")
-    frame = pd.DataFrame([TEXT | {"options": container(options), "evidence": [[0, 8]]}])
+    evidence = container([{"start": 0, "end": 3}, {"start": 4, "end": 8}])
+    frame = pd.DataFrame([TEXT | {"options": container(options), "evidence": evidence}])
     frame.to_csv(tmp_path / "saved.csv", sep=separator)
-    expected = [Example(**TEXT, options=options, evidence=((0, 8),))]
+    expected = [Example(**TEXT, options=options, evidence=((0, 3), (4, 8)))]
     assert list(read_examples(frame)) == list(read_examples(tmp_path / "saved.csv")) == expected
 
 

@@ -19,7 +19,7 @@ from mc_latent.data.mctest_formats import unescape
 from mc_latent.errors import InputError
 
 _MAX_LIST_CHARACTERS = 2 * len(LETTERS) * MAX_OPTION_CHARACTERS
-_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?""")
+_LIST_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
 
 
 def example_from_mapping(row: Mapping[Any, Any]) -> Example:
@@ -92,8 +92,8 @@ def _unpack(value: Any) -> Any:
     if isinstance(value, str) and len(value) <= _MAX_LIST_CHARACTERS:
         with suppress(ValueError, RecursionError):
             return json.loads(value, parse_float=Decimal)
-        # NumPy prints ['a' 'b'], which Python would read as the one string 'ab'.
-        with_commas = _QUOTED.sub(lambda match: match[1] + ("," if match[2] else ""), value)
+        # NumPy prints no commas, and Python would read ['a' 'b'] as the one string 'ab'.
+        with_commas = _LIST_ITEM.sub(lambda match: match[1] + ("," if match[2] else ""), value)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return ast.literal_eval(with_commas.strip())
     return value
