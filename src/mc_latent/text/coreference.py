@@ -7,7 +7,7 @@ that syntax allows.
 
 from msgspec.structs import replace
 
-from mc_latent.text.coreference_agreement import agreement, is_pleonastic
+from mc_latent.text.coreference_agreement import ACTIVE_ROLES, agreement, is_pleonastic
 from mc_latent.text.coreference_entities import Entity, find_entities
 from mc_latent.text.coreference_speech import Utterance, find_utterances, resolve_speakers
 from mc_latent.text.coreference_syntax import barred_words, favoured_words, name_given
@@ -15,7 +15,14 @@ from mc_latent.text.coreference_words import PRONOUNS
 from mc_latent.text.document import Document, Reference
 from mc_latent.text.tree import Tree
 
-_ROLE_WEIGHTS = {"nsubj": 1.0, "nsubj:pass": 1.0, "obj": 0.6, "iobj": 0.6, "nmod:poss": 0.5}
+_ROLE_WEIGHTS = {
+    "nsubj": 1.0,
+    "nsubj:pass": 1.0,
+    "obj": 0.6,
+    "iobj": 0.6,
+    "nmod:poss": 0.5,
+    "nmod": 0.3,
+}
 _OTHER_ROLE_WEIGHT = 0.4
 _EMBEDDED_SUBJECT_WEIGHT = 0.7
 _QUOTED_WEIGHT = 0.4
@@ -23,10 +30,11 @@ _COORDINATION_WEIGHT = 1.3
 _PAIR_WEIGHT = 0.7
 _REPETITION_WEIGHT = 0.25
 _FADING = 0.4
-_OWNER_BONUS = 0.7
+_SAME_OWNER_BONUS = 0.7
+_LAST_OWNER_BONUS = 0.3
 _OWNER_FADING = 0.8
 _LEAST_SCORE_OF_IT = 0.05
-_REMEMBERED = 30
+_REMEMBERED = 20
 """Only so many of the latest entities are candidates, which keeps the time linear."""
 
 
@@ -55,7 +63,9 @@ class _Discourse:
         self.mentions = find_entities(tree)
         self.speakers = {word: u.speaker for u in utterances for word in range(u.first, u.stop)}
         self.resolved: list[int] = []
-        self.recent: dict[Entity, None] = {}
+        self.characters: dict[Entity, None] = {}
+        self.things: dict[Entity, None] = {}
+        """The latest of each, oldest first: apart, so that a list of things evicts no character."""
         self.groups: dict[int, Entity] = {}
         """Coordinations, by their first conjunct."""
         self.bearers: dict[Entity, Entity] = {}
@@ -96,7 +106,7 @@ class _Discourse:
         role = tree.heads[word] if tree.relations[word] in ("conj", "appos") else word
         weight = _ROLE_WEIGHTS.get(tree.relations[role], _OTHER_ROLE_WEIGHT)
         if tree.relations[role].startswith("nsubj"):
-            entity.acts = True
+            entity.acts |= tree.tokens[tree.heads[role]].pos == "VERB"
             if tree.relations[tree.heads[role]] not in ("root", "conj"):
                 weight = _EMBEDDED_SUBJECT_WEIGHT
         if word in self.speakers and entity.kind != "thing":
@@ -104,10 +114,15 @@ class _Discourse:
         # Repetition counts for little: a new subject takes over from an old protagonist.
         lesser, greater = sorted((self._salience(entity), weight))
         entity.salience, entity.sentence = greater + _REPETITION_WEIGHT * lesser, self.sentence
-        self.recent.pop(entity, None)
-        self.recent[entity] = None
-        if len(self.recent) > _REMEMBERED:
-            del self.recent[next(iter(self.recent))]
+        self._forget(entity)
+        recent = self.things if entity.kind == "thing" else self.characters
+        recent[entity] = None
+        if len(recent) > _REMEMBERED:
+            del recent[next(iter(recent))]
+
+    def _forget(self, entity: Entity) -> None:
+        self.things.pop(entity, None)
+        self.characters.pop(entity, None)
 
     def _learn_name(self, entity: Entity, word: int) -> None:
         name = self._entity(name_given(self.tree, word))
@@ -120,7 +135,7 @@ class _Discourse:
     def _coordinate(self, first: int, member: Entity) -> None:
         earlier = self.groups.get(first) or self.mentions[first]
         if first in self.groups:
-            self.recent.pop(earlier, None)
+            self._forget(earlier)
         kind = member.kind if earlier.kind == "thing" else earlier.kind
         self.groups[first] = group = _group([earlier, member], kind)
         self._notice(group, first)
@@ -137,7 +152,7 @@ class _Discourse:
         name = self._entity(name_given(tree, word))
         relation = tree.relations[word]
         best, best_score = None, _LEAST_SCORE_OF_IT if person == "it" else 1e-9
-        for entity in (*self.recent, *bonuses):
+        for entity in (*self.things, *self.characters, *bonuses):
             if (fit := agreement(entity, person, relation)) and entity not in barred:
                 salience = self._salience(entity) + bonuses.get(entity, 0.0)
                 if entity.kind != "thing" and person != "it":  # Characters stay in mind.
@@ -146,8 +161,8 @@ class _Discourse:
                     fit *= 0.1
                 if fit * salience >= best_score:
                     best, best_score = entity, fit * salience
-        if person == "they" and relation in ("nsubj", "nsubj:pass", "nmod:poss"):
-            return self._pair(barred, best_score) or best
+        if person == "they":  # As an object it more often means things than two characters.
+            return self._pair(barred, best_score * (1 if relation in ACTIVE_ROLES else 3)) or best
         return best
 
     def _bonuses(self, word: int, person: str) -> dict[Entity, float]:
@@ -155,11 +170,12 @@ class _Discourse:
         if tree.relations[word] == "nmod:poss":
             # A story goes on saying "his mother" and "his father" from the same point of view.
             opens_clause = tree.relations[tree.heads[word]].startswith("nsubj")
-            for noun in ("", self._owned(word)) if opens_clause else (self._owned(word),):
+            for noun, bonus in (
+                ("", _LAST_OWNER_BONUS * opens_clause),
+                (self._owned(word), _SAME_OWNER_BONUS),
+            ):
                 if owner := self.owners.get((person, noun)):
-                    bonuses[owner] = _OWNER_BONUS * _OWNER_FADING ** (
-                        self.sentence - owner.sentence
-                    )
+                    bonuses[owner] = bonus * _OWNER_FADING ** (self.sentence - owner.sentence)
         for other, bonus in favoured_words(tree, word):
             group = self.groups.get(other) if other is not None and person == "they" else None
             if entity := group or self._entity(other):
@@ -172,9 +188,7 @@ class _Discourse:
     def _pair(self, barred: set[Entity | None], score_to_beat: float) -> Entity | None:
         """ "Tom met Sue. They ...": the two characters most in mind, as salient as the lesser."""
         characters = [
-            entity
-            for entity in self.recent
-            if entity.kind != "thing" and len(entity.heads) == 1 and not entity.collective
+            entity for entity in self.characters if len(entity.heads) == 1 and not entity.collective
         ]
         pair = sorted((e for e in characters if e not in barred), key=self._salience)[-2:]
         if len(pair) < 2 or pair[1].plural:

@@ -6,10 +6,13 @@ from mc_latent.text.coreference_entities import Entity
 from mc_latent.text.coreference_words import IMPERSONAL
 from mc_latent.text.tree import Tree
 
+ACTIVE_ROLES = ("nsubj", "nsubj:pass", "nmod:poss")
+
 # What follows an "it" that stands for nothing, as lemmas.
 _IDIOMS = re.compile(
     r"(?:be|get) (?:\w+ )?(?:cold|hot|warm|nice|chilly|cool) (?:outside|out|there|in|inside)"
-    r"|(?:\w+ ){1,3}(?:dark|late)\b|be (?:because|like to)|come to |(?:\w+ ){0,2}take (?:\w+ ){0,3}(?:long|to)\b"
+    r"|(?:\w+ ){1,3}(?:dark|late)\b"
+    r"|be (?:because|like to)|come to |(?:\w+ ){0,2}take (?:\w+ ){0,3}(?:long|to)\b"
 )
 _RAISING = frozenset({"seem", "appear", "look", "turn", "take", "feel", "happen"})
 
@@ -17,7 +20,7 @@ _RAISING = frozenset({"seem", "appear", "look", "turn", "take", "feel", "happen"
 def agreement(entity: Entity, person: str, relation: str) -> float:
     """From 0 to 1: how well "he", "she", "it" or "they", in this role, fits the entity."""
     if person == "they":
-        acts = relation in ("nsubj", "nmod:poss")
+        acts = relation in ACTIVE_ROLES
         if entity.collective:
             return 0.8 if acts else 0.4
         if not entity.plural:
@@ -32,7 +35,7 @@ def agreement(entity: Entity, person: str, relation: str) -> float:
     if entity.collective or entity.gender not in ("", person):
         return 0.0
     if entity.kind == "thing":
-        return 0.1 if entity.named else 0.04 * entity.acts
+        return 0.1 if entity.named else 0.02 * entity.acts
     if person in (entity.gender, entity.likely_gender):
         return 1.0
     if entity.likely_gender:

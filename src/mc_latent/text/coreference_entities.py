@@ -26,7 +26,7 @@ class Entity:
     likely_gender: str = ""
     """The same, going by a first name or by earlier pronouns."""
     acts: bool = False
-    """Whether it has been the subject of a clause so far."""
+    """Whether it has been the subject of a verb so far."""
     salience: float = 0.0
     sentence: int = 0
     """Where it was last mentioned, and so where `salience` was last brought up to date."""
@@ -122,7 +122,9 @@ def _new_entity(tree: Tree, index: int, is_name: bool) -> Entity:
         parts = [*_modifiers(tree, index), token.text.lower()]
         entity.likely_gender = next((names[part] for part in parts if part in names), "")
         is_character = entity.gender or entity.likely_gender or token.entity == "PERSON"
-        if is_character and entity.kind == "thing" and not tree.dependents(index, "det"):
+        is_place = token.entity in _NOT_CHARACTERS and tree.tokens[index - 1].lemma in ("in", "at")
+        is_bare = not is_place and not tree.dependents(index, "det")
+        if is_character and is_bare and entity.kind == "thing":
             entity.kind, entity.plural = "person", False
         for title in _modifiers(tree, index):  # "Doctor Lee", "Farmer Joe"
             if entity.kind == "thing" and _kind(title) != "thing" and not entity.plural:
@@ -157,9 +159,10 @@ def _descriptions(tree: Tree, name: int, names: set[int]) -> list[int]:
     token, nouns = tokens[name], tree.dependents(name, "appos")
     head = tokens[token.head]
     is_character = token.head >= 0 and _kind(head.lemma) != "thing"
-    if token.relation == "appos" and (is_character or not tree.dependents(name, "conj")):
-        nouns.append(token.head)
-    elif token.relation == "nsubj" and is_character and not tree.dependents(token.head, "case"):
+    is_apposed = token.relation == "appos" and (is_character or not tree.dependents(name, "conj"))
+    if is_apposed or (
+        token.relation == "nsubj" and is_character and not tree.dependents(token.head, "case")
+    ):
         nouns.append(token.head)
     elif token.relation in ("xcomp", "obj") and head.lemma in NAMING_VERBS:
         if head.relation in ("acl", "acl:relcl"):
@@ -173,8 +176,8 @@ def _descriptions(tree: Tree, name: int, names: set[int]) -> list[int]:
         is_listed = any(tokens[w].pos == "CCONJ" for w in range(name + 1, len(tokens))[:2])
         if _kind(tokens[name - 2].lemma) != "thing" and not is_listed:
             nouns.append(name - 2)
-    if name + 2 < len(tokens) and tokens[name + 1].text == "the" and token.relation != "iobj":
-        nouns += [name + 2] if _kind(tokens[name + 2].lemma) != "thing" else []  # "Rex the dog"
-    return [
-        n for n in nouns if tokens[n].tag == "NN" and n not in names and _heads_phrase(tokens[n])
-    ]
+    nouns = [n for n in nouns if tokens[n].tag == "NN" and n not in names]
+    has_epithet = name + 2 < len(tokens) and tokens[name + 1].text == "the"  # "Rex the Dog"
+    if has_epithet and token.relation != "iobj" and _kind(tokens[name + 2].lemma) != "thing":
+        nouns.append(name + 2)
+    return [noun for noun in nouns if _heads_phrase(tokens[noun])]

@@ -134,9 +134,9 @@ def _attribute(tree: Tree, first: int, stop: int, floor: int, ceiling: int) -> U
         for verb in side:
             if tokens[verb].text in (".", "!", "?"):
                 break
-            if tokens[verb].lemma in SPEECH_VERBS and tokens[verb].pos == "VERB":
-                if (speaker := _subject(tree, verb, first, stop)) is not None:
-                    return Utterance(first, stop, speaker, verb)
+            speaks = tokens[verb].lemma in SPEECH_VERBS and tokens[verb].pos == "VERB"
+            if speaks and (speaker := _subject(tree, verb, first, stop)) is not None:
+                return Utterance(first, stop, speaker, verb)
     return Utterance(first, stop, None)
 
 

@@ -13,9 +13,11 @@ def barred_words(tree: Tree, pronoun: int) -> list[int | None]:
     """Words that it cannot corefer with: "Tom saw him" and "he saw Tom" each speak of two."""
     token = tree.tokens[pronoun]
     head, relation = token.head, token.relation
-    if head < 0 or _is_reflexive(token.text):
+    if _is_reflexive(token.text):
         return []
-    if relation in ("nmod:poss", "conj"):
+    if tree.dependents(pronoun, "cop"):  # "A spider was on it."
+        return [tree.subject(pronoun)] if tree.dependents(pronoun, "case") else []
+    if relation in ("nmod:poss", "nmod", "conj"):
         return [head]
     barred: list[int | None] = [*tree.dependents(pronoun, "conj")]
     if relation in _ARGUMENTS:
@@ -47,8 +49,14 @@ def favoured_words(tree: Tree, pronoun: int) -> list[tuple[int | None, float]]:
         partner = head.head if head.relation == "conj" else None  # "Tom and his dog"
         subject = _subject_above(tree, pronoun)
         return [(partner, 1.0), (subject if subject is None or subject < pronoun else None, 0.8)]
+    if token.relation in _ARGUMENTS and (subject := tree.subject(token.head)) is not None:
+        return [
+            (owner, 0.4) for owner in tree.dependents(subject, "nmod:poss")
+        ]  # "Al's dad saw him."
     if token.relation in _SUBJECTS and head.relation in ("advcl", "ccomp", "conj", "acl:relcl"):
         subject = _subject_above(tree, token.head)
+        if head.relation == "ccomp" and tree.tokens[head.head].lemma == "ask":
+            subject = next(iter(tree.dependents(head.head, "obj", "iobj")), subject)
         if subject is not None and subject < pronoun:
             return [(subject, 0.3)]
         if subject is not None and head.relation == "advcl" and tree.tokens[subject].pos == "PROPN":

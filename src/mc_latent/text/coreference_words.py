@@ -40,10 +40,10 @@ PEOPLE = frozenset(GENDERS) | _words("""
     child classmate clerk clown coach colleague cook cousin customer dancer dentist director doctor
     driver engineer expert farmer firefighter folk friend grandchild grandparent guard guest
     guide helper hero hunter journalist judge keeper kid lawyer leader librarian magician manager
-    mayor member minister musician neighbor neighbour nurse officer official owner pal parent partner
-    passenger patient people person pilot pirate player president principal professor pupil reporter
-    researcher sailor scientist shepherd sibling singer soldier stranger student teacher teenager
-    thief tourist twin vet visitor worker writer zookeeper""")
+    mayor member minister musician neighbor neighbour nurse officer official owner pal parent
+    partner passenger patient people person pilot pirate player president principal professor pupil
+    reporter researcher sailor scientist shepherd sibling singer soldier stranger student teacher
+    teenager thief tourist twin vet visitor worker writer zookeeper""")
 
 # These may be "he", "she" or "it".
 CREATURES = _words("""
@@ -66,11 +66,9 @@ TIMES = _words("""
     january february march july september october november december""")
 
 # Nouns that name no thing to refer back to: "a lot of", "on the way".
-EMPTY_NOUNS = (
-    TIMES
-    | _words("""
-    bit bunch end fact front fun home kind lot middle name one order plenty side sort top type way""")
-)
+EMPTY_NOUNS = TIMES | _words("""
+    bit bunch end fact front fun home kind lot middle name one order plenty
+    side sort top type way""")
 
 SPEECH_VERBS = _words("""
     add agree announce answer ask beg call cheer complain continue cry exclaim explain giggle laugh

@@ -10,7 +10,7 @@ from itertools import groupby
 from mc_latent.text.document import Document
 from mc_latent.text.focus import is_blank, question_focus
 from mc_latent.text.hypothesis_draft import Draft, Hypothesis, Origin
-from mc_latent.text.hypothesis_graft import Answer, fill, graft, is_clause
+from mc_latent.text.hypothesis_graft import Answer, fill, graft, is_clause, is_predication
 from mc_latent.text.hypothesis_template import statement, wh_template
 from mc_latent.text.tree import NOMINAL
 
@@ -38,7 +38,7 @@ def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hyp
         if reply and draft.order:
             words = words[2:]
         if words and draft.order:
-            if not (asks_name and draft.tokens[words[0]].pos in ("NOUN", "ADJ")):
+            if not (asks_name and draft.tokens[words[0]].tag in ("NN", "JJ")):
                 draft.lower(words[0])
             answer = Answer(words, draft.top(words))
             if template:
@@ -79,6 +79,8 @@ def _fill_blanks(draft: Draft, blanks: list[int], answer: Answer) -> None:
     for root in roots:
         draft.attach(root, -1, "root")
     for blank, part, root in zip(blanks, parts, roots, strict=False):
+        if blank and draft.tokens[blank - 1].tag == "IN" and not draft.children[blank - 1]:
+            draft.attach(blank - 1, blank, "case")  # "We know that _"
         fill(draft, blank, [blank], Answer(part, root))
     draft.drop(blanks)
 
@@ -88,13 +90,14 @@ def _append(draft: Draft, answer: Answer, *, is_stem: bool) -> None:
     last, root, words = draft.order[-1], answer.root, answer.words
     token = draft.tokens[last]
     clause = is_clause(draft, answer)
-    is_verbal = clause or draft.tokens[root].pos == "VERB"
-    if is_stem and token.pos in ("ADP", "SCONJ", "DET", "PART", "AUX"):
-        relation = {"DET": "det", "AUX": "cop"}.get(token.pos, "mark" if is_verbal else "case")
-        host = draft.heads[last]
-        if token.pos != "AUX" and draft.relations[last] in ("mark", "case", "aux") and host >= 0:
+    if is_stem and (
+        token.pos in ("ADP", "SCONJ", "PART", "AUX") or token.lemma in ("a", "an", "the")
+    ):
+        is_verbal = is_predication(draft, root)
+        link = "cop" if token.pos == "AUX" else "mark" if is_verbal else "case"
+        if link != "cop" and draft.relations[last] in ("mark", "case", "obl"):
             draft.relations[last] = "advcl" if is_verbal else "obl"
-        draft.promote(root, last, relation)
+        draft.promote(root, last, "det" if token.tag == "DT" else link)
     elif is_stem and token.pos == "VERB" and not clause:
         draft.attach(root, last, "obj" if draft.tokens[root].pos in NOMINAL else "xcomp")
     else:

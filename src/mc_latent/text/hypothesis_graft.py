@@ -12,6 +12,7 @@ _ATTRIBUTES = frozenset({"kind", "type", "sort", "color", "colour", "flavor", "s
 _MOTION = frozenset(
     {"go", "come", "travel", "move", "walk", "run", "drive", "fly", "take", "bring"}
 )
+_CLAUSAL = {"obl": "advcl", "nmod": "acl", "nsubj": "csubj"}
 _MODIFIERS = ("advcl", "obl", "obl:unmarked", "advmod", "parataxis")
 
 
@@ -30,11 +31,12 @@ def graft(template: Template, draft: Draft, answer: Answer) -> None:
     bare_what = template.focus.word == "what" and template.focus.noun is None
     asks = tokens[verb].lemma if bare_what and verb >= 0 and template.preposition is None else ""
     clause = is_clause(draft, answer)
+    is_event = clause or tokens[answer.root].pos == "VERB"
     if clause and _repeats_question(template, draft, answer):
         _restate(template, draft, answer, template.predicate)
-    elif asks in ("happen", "occur") and (clause or tokens[answer.root].pos == "VERB"):
-        _restate(template, draft, answer, verb)
-    elif asks == "do" and clause and verb == template.predicate:
+    elif (asks in ("happen", "occur") and is_event) or (
+        asks == "do" and clause and verb == template.predicate
+    ):
         _restate(template, draft, answer, verb)
     elif asks == "do" and (clause or _is_action(draft, answer, verb)):
         _replace_do(template, draft, answer, verb)
@@ -53,8 +55,20 @@ def is_clause(draft: Draft, answer: Answer) -> bool:
     return is_finite or bool(draft.dependents(answer.root, *AUXILIARIES))
 
 
+def is_predication(draft: Draft, root: int) -> bool:
+    return draft.tokens[root].pos == "VERB" or bool(draft.dependents(root, "cop"))
+
+
 def fill(draft: Draft, slot: int, gap: list[int], answer: Answer) -> None:
     """Say the answer in place of the words in `gap`, of which `slot` is the highest."""
+    if is_predication(draft, answer.root) and draft.tokens[slot].pos != "VERB":
+        has_subject = bool(draft.dependents(answer.root, *SUBJECTS))
+        clausal = _CLAUSAL | {"obj": "ccomp" if has_subject else "xcomp"}
+        draft.relations[slot] = clausal.get(draft.relations[slot], draft.relations[slot])
+        is_copular = bool(draft.dependents(slot, "cop"))
+        for word in draft.dependents(slot, "case", "nsubj", "compound"):
+            subject = "nsubj:outer" if is_copular else "nsubj"
+            draft.relations[word] = "mark" if draft.relations[word] == "case" else subject
     draft.promote(answer.root, slot, "dep")
     draft.put_after(gap[-1], answer.words)
     draft.drop(gap)
@@ -64,7 +78,7 @@ def _opens_with_link(draft: Draft, answer: Answer) -> bool:
     """Whether it brings its own preposition or conjunction: "in a park", "because it rained"."""
     first = answer.words[0]
     token = draft.tokens[first]
-    is_link = token.tag in ("IN", "TO", "WRB") or token.lemma == "so"
+    is_link = token.tag in ("IN", "TO", "WRB", "WP") or token.lemma == "so"
     return is_link and (
         not draft.dependents(answer.root, *SUBJECTS) or draft.heads[first] == answer.root
     )
@@ -101,7 +115,8 @@ def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> Non
     marked = {draft.tokens[c].lemma: word for word in asked for c in draft.dependents(word, "case")}
     subject = next((w for w in asked if draft.relations[w] in ("nsubj", "nsubj:pass")), None)
     # "What happened to the kite?" "It fell." "What did she do with the kite?" "She sold it."
-    meanings = [(marked.get("to") if subject is None else subject, SUBJECTS)]
+    meanings: list[tuple[int | None, tuple[str, ...]]] = []
+    meanings.append((marked.get("to") if subject is None else subject, SUBJECTS))
     if subject is not None and draft.tokens[verb].lemma == "do":
         meanings.append((marked.get("with", marked.get("to")), ("obj",)))
     for meaning, relations in meanings:
@@ -130,7 +145,8 @@ def _spell_out(draft: Draft, answer: Answer, meaning: int, relations: tuple[str,
         stop, relation = start + 1, draft.relations[own[0]]
     else:
         return words
-    phrase = set(draft.subtree(meaning)) - set(draft.dependents(meaning, "case"))
+    draft.drop(draft.dependents(meaning, "case"))
+    phrase = set(draft.subtree(meaning))
     draft.attach(meaning, answer.root, relation)
     return [*words[:start], *(word for word in draft.order if word in phrase), *words[stop:]]
 
@@ -190,7 +206,7 @@ def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None
 
 def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
     slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
-    is_verbal = draft.tokens[root].pos == "VERB" or bool(draft.dependents(root, "cop"))
+    is_verbal = is_predication(draft, root)
     if template.preposition is not None and draft.tokens[words[0]].tag in ("IN", "TO"):
         draft.drop([template.preposition])
     if link := _link(template, draft, answer, clause):
@@ -199,13 +215,11 @@ def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) 
             *(draft.new_word(word, pos, "IN", root, relation) for word in link.split()),
             *words,
         ]
-    if is_verbal:
-        for subject in draft.dependents(slot, "nsubj"):
-            draft.relations[subject] = "nsubj:outer"
-        relation = "ccomp" if draft.dependents(root, *SUBJECTS) else "xcomp"
-        clausal = {"obl": "advcl", "nmod": "acl", "obj": relation, "nsubj": "csubj"}
-        draft.relations[slot] = clausal.get(draft.relations[slot], draft.relations[slot])
-    elif draft.relations[slot] == "obl" and draft.tokens[root].pos in ("ADJ", "ADV"):
+    if (
+        not is_verbal
+        and draft.relations[slot] == "obl"
+        and draft.tokens[root].pos in ("ADJ", "ADV")
+    ):
         draft.relations[slot] = "xcomp" if draft.tokens[root].pos == "ADJ" else "advmod"
     fill(draft, slot, gap, Answer(words, root))
 
@@ -219,7 +233,7 @@ def _link(template: Template, draft: Draft, answer: Answer, clause: bool) -> str
     is_predicate = template.slot == template.predicate
     if word == "why":
         return "because of" if root.pos in NOMINAL and not clause else "because"
-    if clause and word in ("when", "where", "how"):
+    if clause and word in ("when", "where", "how") and len(template.focus.phrase) == 1:
         return "where" if word == "where" else "when"
     if clause:
         return "that"

@@ -46,9 +46,13 @@ def _missed_verb(draft: Draft, focus: Focus, auxiliary: int) -> int | None:
             return word
         if tokens[word].lemma != "not":
             break
+    verbs = [
+        word
+        for word in range(auxiliary + 2, end + 1)
+        if tokens[word].tag in ("NN", "NNP") and tokens[word - 1].pos in NOMINAL
+    ]
     # "Who did the magic trick?" needs no other verb.
-    has_subject = end - 1 > auxiliary and tokens[end - 1].pos in NOMINAL
-    return end if has_subject and tokens[end].tag in ("NN", "NNP") and focus.word != "who" else None
+    return verbs[-1] if verbs and focus.word != "who" else None
 
 
 def _missed_predicate(draft: Draft, focus: Focus, copula: int) -> int | None:
@@ -58,7 +62,7 @@ def _missed_predicate(draft: Draft, focus: Focus, copula: int) -> int | None:
     is_adverb = focus.word in ("why", "when", "where", "how") and len(focus.phrase) == 1
     if not subjects:
         return head if is_adverb and head > copula + 1 and tokens[head].pos == "ADJ" else None
-    if head > copula:
+    if head > copula and not is_adverb:
         return None
     for word in draft.dependents(subjects[0], "acl", "amod"):
         if word > subjects[0] and not draft.dependents(word, "mark", *SUBJECTS):

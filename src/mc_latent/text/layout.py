@@ -1,4 +1,4 @@
-"""Prepares raw text for a parser: where sentences must end, and which characters only confuse it."""
+"""Prepares raw text for a parser: where sentences must end, and which characters confuse it."""
 
 import re
 from collections.abc import Iterator

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, load_pipeline, pipel
 
 if TYPE_CHECKING:
     from spacy.language import Language
+    from spacy.strings import StringStore
     from spacy.tokens import Doc
 
 BATCH_TOKENS = 2_000
@@ -109,7 +110,7 @@ def _restore_case(pipeline: "Language", capitals: str) -> str:
     return _SENTENCE_OPENING.sub(lambda opening: opening[0].upper(), _WORD.sub(spelling, text))
 
 
-def _sentence_starts(doc: "Doc") -> np.ndarray:
+def _sentence_starts(doc: "Doc") -> Any:
     """1 where a sentence starts, -1 where none may, 0 where the parser decides."""
     strings = doc.vocab.strings
     starts = []
@@ -145,7 +146,7 @@ def _annotate(pipeline: "Language", docs: Iterable["Doc"]) -> Iterator["Doc"]:
 class _Strings(dict[int, str]):
     """spaCy's string table, decoded once per string. Keys are its hashes, read as signed."""
 
-    def __init__(self, table: Sequence[str]) -> None:
+    def __init__(self, table: "StringStore") -> None:
         self.table = table
 
     def __missing__(self, key: int) -> str:
@@ -154,7 +155,7 @@ class _Strings(dict[int, str]):
 
 
 def _rows(doc: "Doc") -> list[list[int]]:
-    columns = ["LEMMA", "LENGTH", "HEAD", "POS", "TAG", "DEP", "ENT_TYPE"]
+    columns: list[int | str] = ["LEMMA", "LENGTH", "HEAD", "POS", "TAG", "DEP", "ENT_TYPE"]
     return doc.to_array(columns).view(np.int64).tolist()
 
 

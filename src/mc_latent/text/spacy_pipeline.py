@@ -7,7 +7,9 @@ import shutil
 import sys
 from functools import cache
 from importlib.util import find_spec
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
@@ -25,9 +27,13 @@ VERSION = "3.8.0"
 SHA256 = "7f327ddbca8c1a72d9e2540dfdb11c1a6a0d2303b56d0f0f9420a8c8565850c5"
 
 
-@cache
 def load_pipeline(name: str = DEFAULT_PIPELINE) -> "Language":
     """The pipeline with this package name or in this folder, loaded once per process."""
+    return _load(name)  # `cache` would tell an omitted argument from its default.
+
+
+@cache
+def _load(name: str) -> "Language":
     folder = pipeline_folder(name)
     import spacy
 
@@ -95,18 +101,19 @@ def _fetched_folder(name: str) -> Path:
 
 
 def _fetch(name: str, folder: Path) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     print(f"Fetching spaCy's {name} (310 MB, once) into {folder} ...", file=sys.stderr)
-    partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
-    try:
-        # Jupyter's thread already runs an event loop, so the download gets a thread of its own.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, _download(name, partial)).result()
-        (partial / "package" / "site-packages" / name / folder.name).rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    for leftover in folder.parent.glob(f"{folder.name}*.partial"):  # From an interrupted run.
+        shutil.rmtree(leftover, ignore_errors=True)
+    # Jupyter's thread already runs an event loop, so the download gets a thread of its own:
+    # one of ThreadPool's, which Ctrl-C does not wait for.
+    with (
+        TemporaryDirectory(
+            ".partial", folder.name, folder.parent, ignore_cleanup_errors=True
+        ) as partial,
+        ThreadPool(1) as thread,
+    ):
+        thread.apply(asyncio.run, [_download(name, Path(partial))])
+        Path(partial, "package", "site-packages", name, folder.name).rename(folder)
 
 
 async def _download(name: str, into: Path) -> None:

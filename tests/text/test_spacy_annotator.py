@@ -1,0 +1,126 @@
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mc_latent.errors import InputError
+from mc_latent.text import layout
+from mc_latent.text.spacy_annotator import from_spacy
+from mc_latent.text.spacy_pipeline import load_pipeline
+from tests.text.trees import arcs, assert_well_formed
+
+STORY = (
+    "Nora took her kite to the hill behind Mr. Olsen's barn. \"It won't fly,\" said her brother. "
+    "The wind was strong, so the kite rose over the trees and Nora laughed."
+)
+
+
+def analysis(document):
+    return [(t.lemma, t.pos, t.head, t.relation) for t in document.tokens]
+
+
+def sentences(annotator, text):
+    [document] = annotator.parse([text])
+    return [text[sentence.start : sentence.end] for sentence in document.sentences]
+
+
+def test_labels_are_universal(annotator):
+    [document] = annotator.parse(["Her dog was happy in the park."])
+    assert {"nmod:poss(dog, Her)", "cop(happy, was)", "case(park, in)"} <= arcs(document)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        textwrap.fill(STORY, 30),
+        textwrap.fill(STORY, 72).replace("\n", "\r\n"),
+        "\ufeff  " + STORY.replace(" ", " \t\u00a0"),
+        STORY.replace("'", "’").replace(' "', " “").replace('" ', "” "),
+        STORY.replace("brother. The", "brother.The"),
+        STORY.replace("won't", "wo n't"),
+    ],
+)
+def test_typography_does_not_change_the_parse(annotator, variant):
+    plain, varied = annotator.parse([STORY, variant])
+    assert_well_formed(varied)
+    assert analysis(varied) == analysis(plain)
+
+
+def test_capitals_are_parsed_as_ordinary_text(annotator):
+    plain, shouted = annotator.parse(["Sarah didn't go to Paris.", "SARAH DIDN'T GO TO PARIS."])
+    assert analysis(shouted) == analysis(plain)
+    assert shouted.tokens[0].text == "SARAH"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["The Red Kite", "Nora had a kite."],
+        ["W: Are you coming", "M: Not yet."],
+        ["She gave it to\nNora and left."],
+        ["She had never seen\n\nsuch a kite."],
+        ["It was a long way to the house of Mr.\nOlsen."],
+    ],
+)
+def test_which_line_breaks_end_a_sentence(annotator, expected):
+    assert sentences(annotator, "\n".join(expected)) == expected
+
+
+def test_a_blank_is_one_token(annotator):
+    [document] = annotator.parse(["She bought ____ today."], one_sentence=True)
+    assert "obj(bought, ____)" in arcs(document)
+
+
+def test_a_parse_does_not_depend_on_the_batch(annotator):
+    texts = ["a kite", STORY, "", "Who laughed?"]
+    assert annotator.parse(texts) == [annotator.parse([text])[0] for text in texts]
+
+
+def test_long_passages_are_cut_between_sentences(annotator, monkeypatch):
+    whole = sentences(annotator, " ".join([STORY] * 4))
+    monkeypatch.setattr(layout, "CHUNK_CHARACTERS", 250)
+    assert len(list(layout.blocks(" ".join([STORY] * 4)))) > 2
+    assert sentences(annotator, " ".join([STORY] * 4)) == whole
+
+
+PIECES = [
+    "He",
+    "ran",
+    "NO",
+    "DON'T",
+    "wo",
+    "nt",
+    " ",
+    " ",
+    "\n",
+    "\r",
+    ".",
+    "_",
+    '"',
+    "é",
+    "İ",
+    "🙂",
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=25), st.booleans())
+def test_any_text_keeps_every_visible_character_in_place(annotator, pieces, one_sentence):
+    text = "".join(pieces)
+    [document] = annotator.parse([text], one_sentence=one_sentence)
+    assert_well_formed(document)
+    kept = "".join(token.text for token in document.tokens)
+    assert [c for c in kept if c.isprintable()] == [c for c in text if c.isprintable() and c != " "]
+    assert not one_sentence or len(document.sentences) <= 1
+
+
+def test_a_users_own_doc_loses_only_its_whitespace():
+    document = from_spacy(load_pipeline()("\n Nora  bought a\nkite.\n\nIt was red."))
+    assert_well_formed(document)
+    assert {"obj(bought, kite)", "cop(red, was)"} <= arcs(document)
+
+
+def test_an_unparsed_doc_is_refused():
+    with pytest.raises(InputError, match="no dependency parse"):
+        from_spacy(load_pipeline().make_doc("Nora ran."))
