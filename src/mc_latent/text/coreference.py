@@ -22,10 +22,13 @@ _ROLE_WEIGHTS = {
     "iobj": 0.6,
     "nmod:poss": 0.5,
     "nmod": 0.3,
+    "obl:agent": 0.7,
+    "root": 0.3,
 }
 _OTHER_ROLE_WEIGHT = 0.4
 _EMBEDDED_SUBJECT_WEIGHT = 0.7
-_QUOTED_WEIGHT = 0.4
+_QUOTED_WEIGHT = 0.2
+_SAME_UTTERANCE_BONUS = 0.3
 _COORDINATION_WEIGHT = 1.3
 _PAIR_WEIGHT = 0.7
 _REPETITION_WEIGHT = 0.25
@@ -61,7 +64,7 @@ class _Discourse:
     def __init__(self, tree: Tree, utterances: list[Utterance]) -> None:
         self.tree = tree
         self.mentions = find_entities(tree)
-        self.speakers = {word: u.speaker for u in utterances for word in range(u.first, u.stop)}
+        self.utterances = {word: u for u in utterances for word in range(u.first, u.stop)}
         self.resolved: list[int] = []
         self.characters: dict[Entity, None] = {}
         self.things: dict[Entity, None] = {}
@@ -109,11 +112,12 @@ class _Discourse:
             entity.acts |= tree.tokens[tree.heads[role]].pos == "VERB"
             if tree.relations[tree.heads[role]] not in ("root", "conj"):
                 weight = _EMBEDDED_SUBJECT_WEIGHT
-        if word in self.speakers and entity.kind != "thing":
+        if word in self.utterances and entity.kind != "thing":
             weight *= _QUOTED_WEIGHT
         # Repetition counts for little: a new subject takes over from an old protagonist.
         lesser, greater = sorted((self._salience(entity), weight))
         entity.salience, entity.sentence = greater + _REPETITION_WEIGHT * lesser, self.sentence
+        entity.latest = word
         self._forget(entity)
         recent = self.things if entity.kind == "thing" else self.characters
         recent[entity] = None
@@ -145,7 +149,8 @@ class _Discourse:
         tree = self.tree
         if person in ("i", "we", "you") or (person == "it" and is_pleonastic(tree, word)):
             return None
-        others = [*barred_words(tree, word), self.speakers.get(word)]
+        utterance = self.utterances.get(word)
+        others = [*barred_words(tree, word), utterance.speaker if utterance else None]
         barred = {self._entity(other) for other in others}
         barred.update(self.groups.get(other) for other in others if other is not None)
         bonuses = self._bonuses(word, person)
@@ -157,6 +162,8 @@ class _Discourse:
                 salience = self._salience(entity) + bonuses.get(entity, 0.0)
                 if entity.kind != "thing" and person != "it":  # Characters stay in mind.
                     salience += 0.06 if entity.named else 0.03
+                if utterance and entity.latest >= utterance.first and entity.kind != "thing":
+                    salience += _SAME_UTTERANCE_BONUS
                 if name and entity.named:  # What is being named has no name yet.
                     fit *= 0.1
                 if fit * salience >= best_score:

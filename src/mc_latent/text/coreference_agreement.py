@@ -10,8 +10,8 @@ ACTIVE_ROLES = ("nsubj", "nsubj:pass", "nmod:poss")
 
 # What follows an "it" that stands for nothing, as lemmas.
 _IDIOMS = re.compile(
-    r"(?:be|get) (?:\w+ )?(?:cold|hot|warm|nice|chilly|cool) (?:outside|out|there|in|inside)"
-    r"|(?:\w+ ){1,3}(?:dark|late)\b"
+    r"(?:be|get) (?:\w+ )?(?:cold|hot|warm|nice|chilly|cool) (?:outside|out|there|in|now|today)\b"
+    r"|(?:\w+ ){1,4}(?:dark|late)\b"
     r"|be (?:because|like to)|come to |(?:\w+ ){0,2}take (?:\w+ ){0,3}(?:long|to)\b"
 )
 _RAISING = frozenset({"seem", "appear", "look", "turn", "take", "feel", "happen"})
@@ -66,7 +66,7 @@ def is_pleonastic(tree: Tree, it: int) -> bool:
         clause
         for clause in tree.dependents(token.head, "xcomp", "ccomp", "csubj", "advcl")
         if clause > token.head
-        and tree.tokens[clause].pos == "VERB"
+        and tree.is_predication(clause)
         and (
             tree.relations[clause] != "advcl"
             or any(

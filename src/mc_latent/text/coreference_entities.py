@@ -25,6 +25,8 @@ class Entity:
     """ "he" or "she", when the passage says so: "aunt", "Mr.", "himself"."""
     likely_gender: str = ""
     """The same, going by a first name or by earlier pronouns."""
+    latest: int = -1
+    """The word that last mentioned it."""
     acts: bool = False
     """Whether it has been the subject of a verb so far."""
     salience: float = 0.0
@@ -44,7 +46,7 @@ def find_entities(tree: Tree) -> dict[int, Entity]:
         if not (is_name or _is_common_noun(tree, index)) or index in describing:
             continue
         key = _key(tree, index, is_name)
-        entity = known.get(key)
+        entity = known.get(key) or (_same_person(known, key) if is_name else None)
         if entity is None or (entity.named and not is_name and _is_another(tree, index)):
             entity = known[key] = _new_entity(tree, index, is_name)
         mentions[index] = entity
@@ -95,6 +97,16 @@ def _key(tree: Tree, index: int, is_name: bool) -> tuple[str, str]:
     if token.tag == "NNS" and not is_name:
         return token.lemma, "plural"
     return token.text.lower(), _stated_gender(tree, index, is_name)
+
+
+def _same_person(known: dict[tuple[str, str], Entity], key: tuple[str, str]) -> Entity | None:
+    """ "Ellen" is "Queen Ellen", whichever comes first."""
+    name, gender = key
+    for other in ("",) if gender else ("he", "she"):
+        if (entity := known.get((name, other))) and (not gender or entity.gender in ("", gender)):
+            entity.gender = entity.gender or gender
+            return entity
+    return None
 
 
 def _is_another(tree: Tree, index: int) -> bool:

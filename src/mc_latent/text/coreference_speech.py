@@ -141,7 +141,7 @@ def _attribute(tree: Tree, first: int, stop: int, floor: int, ceiling: int) -> U
 
 
 def _subject(tree: Tree, verb: int, first: int, stop: int) -> int | None:
-    if verb == stop:  # "said Tom", "said the old man"
+    if tree.tokens[verb - 1].text in _QUOTES:  # "said Tom", "said the old man"
         following = range(verb + 1, min(verb + 6, len(tree.tokens)))
         heads = (w for w in following if tree.relations[w] not in ("compound", "nmod:poss"))
         return next((w for w in heads if tree.tokens[w].pos in ("NOUN", "PROPN", "PRON")), None)

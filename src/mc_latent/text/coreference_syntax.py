@@ -48,7 +48,10 @@ def favoured_words(tree: Tree, pronoun: int) -> list[tuple[int | None, float]]:
     if token.relation == "nmod:poss":
         partner = head.head if head.relation == "conj" else None  # "Tom and his dog"
         subject = _subject_above(tree, pronoun)
-        return [(partner, 1.0), (subject if subject is None or subject < pronoun else None, 0.8)]
+        if subject is not None and subject > pronoun:  # Only "On his way, Tom ..." looks ahead.
+            looks_ahead = head.relation == "obl" and tree.tokens[subject].pos == "PROPN"
+            subject = subject if looks_ahead else None
+        return [(partner, 1.0), (subject, 0.8)]
     if token.relation in _ARGUMENTS and (subject := tree.subject(token.head)) is not None:
         return [
             (owner, 0.4) for owner in tree.dependents(subject, "nmod:poss")

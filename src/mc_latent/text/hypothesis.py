@@ -10,7 +10,7 @@ from itertools import groupby
 from mc_latent.text.document import Document
 from mc_latent.text.focus import is_blank, question_focus
 from mc_latent.text.hypothesis_draft import Draft, Hypothesis, Origin
-from mc_latent.text.hypothesis_graft import Answer, fill, graft, is_clause, is_predication
+from mc_latent.text.hypothesis_graft import Answer, fill, graft, is_clause
 from mc_latent.text.hypothesis_template import statement, wh_template
 from mc_latent.text.tree import NOMINAL
 
@@ -93,7 +93,7 @@ def _append(draft: Draft, answer: Answer, *, is_stem: bool) -> None:
     if is_stem and (
         token.pos in ("ADP", "SCONJ", "PART", "AUX") or token.lemma in ("a", "an", "the")
     ):
-        is_verbal = is_predication(draft, root)
+        is_verbal = draft.is_predication(root)
         link = "cop" if token.pos == "AUX" else "mark" if is_verbal else "case"
         if link != "cop" and draft.relations[last] in ("mark", "case", "obl"):
             draft.relations[last] = "advcl" if is_verbal else "obl"

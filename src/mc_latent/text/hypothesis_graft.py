@@ -55,13 +55,9 @@ def is_clause(draft: Draft, answer: Answer) -> bool:
     return is_finite or bool(draft.dependents(answer.root, *AUXILIARIES))
 
 
-def is_predication(draft: Draft, root: int) -> bool:
-    return draft.tokens[root].pos == "VERB" or bool(draft.dependents(root, "cop"))
-
-
 def fill(draft: Draft, slot: int, gap: list[int], answer: Answer) -> None:
     """Say the answer in place of the words in `gap`, of which `slot` is the highest."""
-    if is_predication(draft, answer.root) and draft.tokens[slot].pos != "VERB":
+    if draft.is_predication(answer.root) and draft.tokens[slot].pos != "VERB":
         has_subject = bool(draft.dependents(answer.root, *SUBJECTS))
         clausal = _CLAUSAL | {"obj": "ccomp" if has_subject else "xcomp"}
         draft.relations[slot] = clausal.get(draft.relations[slot], draft.relations[slot])
@@ -206,7 +202,7 @@ def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None
 
 def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
     slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
-    is_verbal = is_predication(draft, root)
+    is_verbal = draft.is_predication(root)
     if template.preposition is not None and draft.tokens[words[0]].tag in ("IN", "TO"):
         draft.drop([template.preposition])
     if link := _link(template, draft, answer, clause):

@@ -55,6 +55,10 @@ class Tree:
             predicate = head
         return None
 
+    def is_predication(self, word: int) -> bool:
+        """Whether it heads a verb phrase or a clause."""
+        return self.tokens[word].pos == "VERB" or bool(self.dependents(word, "cop"))
+
     def subtree(self, head: int) -> list[int]:
         found = [head]
         for index in found:
