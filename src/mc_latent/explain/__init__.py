@@ -1,0 +1,1 @@
+"""Alignments, evidence and score contributions as plain data, and their pictures."""

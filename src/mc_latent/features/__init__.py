@@ -1,0 +1,1 @@
+"""Annotated text as named feature tensors, in batches, with a cache."""

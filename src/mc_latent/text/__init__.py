@@ -1,0 +1,1 @@
+"""Annotated text: parsers, coreference, frames, vectors and hypotheses."""

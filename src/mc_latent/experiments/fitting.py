@@ -1,0 +1,110 @@
+"""From features to trained models: many seeds, rates and folds in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from mc_latent.errors import InputError
+from mc_latent.experiments.perceptron import PerceptronFit
+from mc_latent.experiments.stacking import stack, unstack
+from mc_latent.features.batch import Encoded
+from mc_latent.reader import Architecture, Model
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The training settings that all runs of one pass share."""
+
+    epochs: int = 10
+    """The paper's M."""
+    feature_scale: float = 10.0
+    """The spread across options that every feature is scaled to."""
+    distance_weight: float = -1.0
+    """The fixed weight of the distance between two support sentences."""
+    without: tuple[str, ...] = ()
+    """Features to switch off, by name or by group."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model to train."""
+
+    seed: int = 0
+    rate: float = 1e-3
+    """The paper's C."""
+    held_out: frozenset[int] = frozenset()
+    """The positions of the questions that it must not learn from."""
+
+
+def start_fit(
+    architecture: Architecture,
+    questions: Sequence[Encoded],
+    runs: Sequence[Run],
+    recipe: Recipe,
+    device: torch.device | str = "cpu",
+) -> PerceptronFit:
+    """A fit at epoch 0. It works in float64, where stacking and batching change no decision."""
+    trains_on = np.ones((len(runs), len(questions)), bool)
+    for row, run in zip(trains_on, runs, strict=True):
+        row[list(run.held_out)] = False
+    if not trains_on.any(1).all():
+        raise InputError("there is no question to train on")
+    for number, question in enumerate(questions, 1):
+        if question.example.answer is None:
+            raise InputError(f"training question {question.example.id or number} has no answer")
+    model = stack([initial_model(architecture, run.seed) for run in runs])
+    _scale_features(model, questions, trains_on, recipe)
+    rates = torch.tensor([run.rate for run in runs], dtype=torch.float64)
+    return PerceptronFit(model.to(device), questions, torch.from_numpy(trains_on), rates)
+
+
+def fit(
+    architecture: Architecture,
+    questions: Sequence[Encoded],
+    runs: Sequence[Run] = (Run(),),
+    recipe: Recipe = Recipe(),
+    device: torch.device | str = "cpu",
+) -> list[Model]:
+    """A trained model for each run, the same as if each had been trained alone."""
+    training = start_fit(architecture, questions, runs, recipe, device)
+    for _ in range(recipe.epochs):
+        training.run_epoch()
+    result = training.result()
+    return [unstack(result, index) for index in range(len(runs))]
+
+
+def initial_model(architecture: Architecture, seed: int) -> Model:
+    """Line 3 of Algorithm 2. The caller's random state is left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return Model.build(architecture).double()
+
+
+def _scale_features(
+    model: Model, questions: Sequence[Encoded], trains_on: np.ndarray, recipe: Recipe
+) -> None:
+    """Give every feature the same spread across the options of a run's training questions."""
+    potentials = model.potentials().values()
+    features = [feature for potential in potentials for feature in potential.table.features]
+    known = sorted({f.group for f in features}) + sorted({f.name for f in features})
+    if unknown := [name for name in recipe.without if name not in known]:
+        raise InputError(f"no feature or group {unknown[0]!r}; choose from {'; '.join(known)}")
+    variances: dict[str, np.ndarray] = {}
+    for potential in potentials:
+        table = potential.table
+        if table.name not in variances:
+            each = np.stack([_variance(question.features[table.name]) for question in questions])
+            variances[table.name] = np.stack([each[row].mean(0) for row in trains_on])
+        spread = np.sqrt(variances[table.name])
+        kept = torch.tensor([not {f.name, f.group} & set(recipe.without) for f in table.features])
+        scale = recipe.feature_scale / np.where(spread > 1e-6, spread, 1)
+        potential.scale *= torch.from_numpy(scale) * kept
+        potential.prior *= -recipe.distance_weight * kept
+
+
+def _variance(values: np.ndarray) -> np.ndarray:
+    """Across options, of each feature's best value: it is the best state that gets scored."""
+    by_feature = np.moveaxis(values, -1, 1).reshape(len(values), values.shape[-1], -1)
+    return np.ascontiguousarray(by_feature).max(-1).var(0, dtype=np.float64)

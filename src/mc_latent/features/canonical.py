@@ -1,0 +1,20 @@
+"""Options in a fixed order without repeats, so that their arrangement cannot sway a score."""
+
+from dataclasses import replace
+
+from mc_latent.data import Example
+
+
+def canonical(example: Example) -> tuple[Example, list[int]]:
+    """The example with its distinct options sorted, and where each original option went.
+
+    >>> ordered, places = canonical(Example("Ada ran.", "Who?", ["Bo", "Ada", "Bo"], answer=0))
+    >>> ordered.options, ordered.answer, places
+    (('Ada', 'Bo'), 1, [1, 0, 1])
+    """
+    words = [tuple(option.split()) for option in example.options]
+    spellings = dict(sorted(zip(words, example.options, strict=True)))
+    places = [list(spellings).index(option) for option in words]
+    options = tuple(spellings.values())
+    answer = None if example.answer is None else places[example.answer]
+    return replace(example, options=options * (1 + (len(options) == 1)), answer=answer), places

@@ -1,0 +1,167 @@
+"""The paper's operators lex, dep and cos, against sentences, unions of sentences and windows."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+
+from mc_latent.features.passage import Passage, embed, remembered
+from mc_latent.features.question import Question, Span
+from mc_latent.features.terms import Items, bigrams, edge_bigrams, edges, trigrams, unigrams
+
+_TINY = 1e-9
+_EXTENTS: dict[Items, int] = {bigrams: 2, trigrams: 3}
+
+
+class Overlap:
+    """How many distinct items a span shares with parts of the passage."""
+
+    def __init__(self, question: Question, span: Span, kinds: tuple[Items, ...]) -> None:
+        self._question = question
+        self._texts = question.texts(span)
+        passage = question.passage
+        columns: dict[tuple[Items, Hashable], int] = {}
+        self._places: list[list[int]] = []
+        self._extents: list[int] = []
+        options, wanted = [], []
+        for kind in kinds:
+            places = passage.places(kind)
+            for option, text in enumerate(self._texts):
+                for item, _ in kind(text):
+                    if item in places:
+                        column = columns.setdefault((kind, item), len(columns))
+                        if column == len(self._places):
+                            self._places.append(places[item])
+                            self._extents.append(_EXTENTS.get(kind, 1))
+                        options.append(option)
+                        wanted.append(column)
+        self.wanted = np.zeros((len(self._texts), len(columns)), np.float32)
+        """[options, items]"""
+        self.wanted[options, wanted] = 1
+        self.present = np.zeros((len(columns), passage.sentence_count), np.float32)
+        """[items, sentences of the passage]"""
+        self.present[
+            [column for column, tokens in enumerate(self._places) for _ in tokens],
+            [passage.sentence_of[token] for tokens in self._places for token in tokens],
+        ] = 1
+
+    @cached_property
+    def sentences(self) -> np.ndarray:
+        """[options, sentences of the passage]"""
+        return self.wanted @ self.present
+
+    @cached_property
+    def unions(self) -> np.ndarray:
+        """[options, shortlist, shortlist]: each sentence's count, less what both hold."""
+        present = self.present[:, self._question.shortlist]
+        alone = self.sentences[:, self._question.shortlist]
+        shared = (present.T * self.wanted[:, None, :]) @ present
+        return alone[:, :, None] + alone[:, None, :] - shared
+
+    def adjacent(self) -> np.ndarray:
+        """[options, sentences of the passage]: each sentence joined with the next."""
+        joined = self.present.copy()
+        joined[:, :-1] += self.present[:, 1:]
+        return self.wanted @ np.minimum(joined, 1)
+
+    def tuples(self, slots: np.ndarray) -> np.ndarray:
+        """[options, tuples], for the unions given as [members, tuples] shortlist positions."""
+        return self.wanted @ self.present[:, self._question.shortlist[slots]].max(1, initial=0)
+
+    def window_sum(self) -> np.ndarray:
+        """[options]: the counts of all windows as long as the span, added up."""
+        length = len(self._question.passage.tokens)
+        sizes = [min(max(len(text.tokens), 1), length) for text in self._texts]
+        windows_with = {
+            size: [
+                _windows_holding(tokens, extent, size, length)
+                for tokens, extent in zip(self._places, self._extents, strict=True)
+            ]
+            for size in set(sizes)
+        }
+        return (self.wanted * np.array([windows_with[size] for size in sizes])).sum(1)
+
+
+def _windows_holding(starts: list[int], extent: int, size: int, length: int) -> int:
+    """How many windows of `size` tokens hold a whole occurrence of an n-gram."""
+    count = uncounted = 0
+    for start in sorted(starts):
+        first, last = max(start + extent - size, uncounted), min(start, length - size)
+        if first <= last:
+            count, uncounted = count + last - first + 1, last + 1
+    return count
+
+
+class Cosine:
+    """The cosine between a span's summed word vectors and those of parts of the passage."""
+
+    def __init__(self, question: Question, span: Span) -> None:
+        self._question = question
+        self._texts = question.texts(span)
+        vectors = question.passage.vectors
+        self._spans = unit(np.stack([embed(text, vectors).sum(0) for text in self._texts]))
+
+    @cached_property
+    def sentences(self) -> np.ndarray:
+        """[options, sentences of the passage]"""
+        return self._spans @ _sentence_directions(self._question.passage).T
+
+    @cached_property
+    def unions(self) -> np.ndarray:
+        """[options, shortlist, shortlist], with each union's length from the Gram matrix."""
+        sentences = self._question.passage.sentence_vectors[self._question.shortlist]
+        dots, gram = self._spans @ sentences.T, sentences @ sentences.T
+        squares = gram.diagonal()
+        lengths = np.sqrt(np.maximum(squares[:, None] + squares + 2 * gram, _TINY))
+        return (dots[:, :, None] + dots[:, None, :]) / lengths
+
+    def window_sum(self) -> np.ndarray:
+        """[options]: the cosines with all windows as long as the span, added up."""
+        passage = self._question.passage
+        sizes = [min(max(len(text.tokens), 1), len(passage.tokens)) for text in self._texts]
+        return (self._spans * [_window_directions(passage, size) for size in sizes]).sum(1)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length one; zero rows stay zero."""
+    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + _TINY)[:, None]
+
+
+@remembered
+def _sentence_directions(passage: Passage) -> np.ndarray:
+    return unit(passage.sentence_vectors)
+
+
+@remembered
+def _prefix_sums(passage: Passage) -> np.ndarray:
+    sums = np.zeros((len(passage.tokens) + 1, passage.word_vectors.shape[1]))
+    np.cumsum(passage.word_vectors, axis=0, dtype=np.float64, out=sums[1:])
+    return sums
+
+
+@remembered
+def _window_directions(passage: Passage, size: int) -> np.ndarray:
+    """The sum of all windows' unit vectors: one dot product with it adds up all their cosines."""
+    sums = _prefix_sums(passage)
+    windows = sums[size:] - sums[:-size]
+    return (np.einsum("ij,ij->i", windows, windows) + _TINY) ** -0.5 @ windows
+
+
+@remembered
+def overlap(question: Question, span: Span, *kinds: Items) -> Overlap:
+    return Overlap(question, span, kinds)
+
+
+def lex(question: Question, span: Span) -> Overlap:
+    """Shared unigrams, bigrams and trigrams."""
+    return overlap(question, span, unigrams, bigrams, trigrams)
+
+
+def dep(question: Question, span: Span) -> Overlap:
+    """Shared dependency edges, and shared pairs of connected edges."""
+    return overlap(question, span, edges, edge_bigrams)
+
+
+@remembered
+def cos(question: Question, span: Span) -> Cosine:
+    return Cosine(question, span)

@@ -1,0 +1,105 @@
+"""The sum of scorers (Equation 6), and VOTE."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mc_latent.errors import InputError
+from mc_latent.features.batch import Batch
+from mc_latent.scorers import LatentScorer, LexicalScorer, LinearPotential
+from mc_latent.scorers.catalog import make_scorer
+
+VOTE = "vote"
+TIE_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A model without its weights, as configs and checkpoints describe it."""
+
+    scorers: tuple[str, ...]
+    vote: bool = False
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Keyword arguments, by scorer name."""
+
+
+class Model(nn.Module):
+    """Adds up named scorers."""
+
+    temperature: Tensor
+
+    def __init__(self, scorers: Mapping[str, nn.Module], vote: bool = False) -> None:
+        super().__init__()
+        if not scorers:
+            raise InputError("a model needs at least one scorer")
+        self.scorers = nn.ModuleDict(scorers)
+        self.vote = vote
+        self.architecture: Architecture | None = None
+        self.register_buffer("temperature", torch.ones(()))
+
+    @classmethod
+    def build(cls, architecture: Architecture) -> "Model":
+        """Built-in scorers by name, with random weights."""
+        # Also made for settings that go unused, so that a misspelt one never passes in silence.
+        names = dict.fromkeys([*architecture.scorers, *architecture.settings])
+        made = {name: make_scorer(name, architecture.settings.get(name, {})) for name in names}
+        model = cls({name: made[name] for name in architecture.scorers}, architecture.vote)
+        model.architecture = architecture
+        return model
+
+    def forward(self, batch: Batch, marginalize: bool = False) -> Tensor:
+        """h(x, y), which training fits: [Q, O], -inf at padded options."""
+        return _total(self._scores(batch, marginalize), batch)
+
+    def parts(self, batch: Batch) -> dict[str, Tensor]:
+        """Each scorer's [Q, O] scores, and what VOTE adds. They sum to `decide(batch)`."""
+        parts = self._scores(batch, marginalize=False)
+        if self.vote:
+            parts[VOTE] = self._vote(parts, batch)
+        return parts
+
+    def decide(self, batch: Batch) -> Tensor:
+        """The final scores: [Q, O], -inf at padded options."""
+        return _total(self.parts(batch), batch)
+
+    def potentials(self) -> dict[str, LinearPotential]:
+        """The modules that weigh features, by their path in the state dict."""
+        modules = self.named_modules()
+        return {path: module for path, module in modules if isinstance(module, LinearPotential)}
+
+    def _scores(self, batch: Batch, marginalize: bool) -> dict[str, Tensor]:
+        return {
+            name: scorer(batch, marginalize) if isinstance(scorer, LatentScorer) else scorer(batch)
+            for name, scorer in self.scorers.items()
+        }
+
+    def _vote(self, parts: dict[str, Tensor], batch: Batch) -> Tensor:
+        """If a latent scorer agrees with h_g, lift that option to lead by h_g's own margin."""
+        total = _total(parts, batch)
+        scorers = self.scorers.items()
+        lexical = [name for name, scorer in scorers if isinstance(scorer, LexicalScorer)]
+        latent = [name for name, scorer in scorers if isinstance(scorer, LatentScorer)]
+        if not lexical or not latent:
+            return torch.zeros_like(total)
+        votes = [parts[name] for name in (lexical[0], *latent)]
+        stacked = torch.stack(votes).where(batch.option_mask, -torch.inf)
+        tops = best_options(stacked)
+        picks = tops & (tops.sum(-1, keepdim=True) == 1)  # A scorer with a tie abstains.
+        overruled = (picks[0] != best_options(total)).any(-1, keepdim=True)
+        agreed = picks[0] & picks[1:].any(0) & overruled
+        margin = -stacked[0].topk(2).values.diff()
+        return torch.where(agreed, total.amax(-1, keepdim=True) - total + margin, 0)
+
+
+def best_options(scores: Tensor) -> Tensor:
+    """True for each option within rounding error of the best."""
+    best = scores.amax(-1, keepdim=True)
+    return scores >= best - TIE_TOLERANCE * best.abs()
+
+
+def _total(parts: Mapping[str, Tensor], batch: Batch) -> Tensor:
+    first, *rest = parts.values()
+    return sum(rest, first).where(batch.option_mask, -torch.inf)
