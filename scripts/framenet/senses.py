@@ -39,7 +39,7 @@ class SenseProblem:
             candidates = instance.found if is_found else instance.given
             if len(candidates) < 2:
                 continue
-            features = sorted(set(instance.context.features(instance.trigger)))
+            features = sorted(instance.context.features(instance.trigger))
             for candidate in candidates:
                 columns = self._columns(candidate, features, is_exemplar=not instance.source)
                 indices.extend(map(self.columns.__getitem__, columns))

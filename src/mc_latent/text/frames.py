@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from mc_latent.text.document import Document, Frame
-from mc_latent.text.frames_context import Candidate, Context
+from mc_latent.text.frames_context import WORD_CLASSES, Candidate, Context
 from mc_latent.text.frames_lexicon import Sense, shipped_lexicon
 
 
@@ -16,8 +16,8 @@ def find_frames(document: Document, *, arguments: bool = True) -> Document:
     context = Context(document, shipped_lexicon())
     chosen = {
         index: choose_sense(context, index, candidates)
-        for index in range(len(document.tokens))
-        if (candidates := context.candidates(index))
+        for index, token in enumerate(document.tokens)
+        if token.pos in WORD_CLASSES and (candidates := context.candidates(index))
     }
     frames = []
     # "Living" in "living room" evokes nothing of its own.
@@ -34,13 +34,15 @@ def choose_sense(context: Context, index: int, candidates: Sequence[Candidate]) 
     """The candidate that the linear model scores highest; of equals, the first."""
     if len(candidates) == 1:
         return candidates[0]
-    lexicon, features = context.lexicon, set(context.features(index))
+    lexicon, features = context.lexicon, context.features(index)
 
     def score(candidate: Candidate) -> int:
         sense = lexicon.senses[candidate.sense]
         total = sense.bias + lexicon.link_weights.get(candidate.link, 0)
         for weights in (sense.weights, lexicon.frame_weights.get(sense.frame, {})):
-            total += sum(filter(None, map(weights.get, features)))
+            for feature in features:
+                if feature in weights:
+                    total += weights[feature]
         return total
 
     return max(candidates, key=score)

@@ -81,7 +81,7 @@ class Context:
         return found
 
     def features(self, index: int) -> list[str]:
-        """The context by which a sense is chosen."""
+        """The context by which a sense is chosen, without repeats."""
         tokens = self.tokens
         token = tokens[index]
         features = [token.tag, f"^{self._path(index)}"]
@@ -104,7 +104,7 @@ class Context:
             features.append(f">{tokens[index + 1].lemma}")
         if index:
             features.append(f"<{tokens[index - 1].lemma}")
-        return features
+        return list(dict.fromkeys(features))
 
     def arguments(self, index: int) -> Iterator[tuple[str, int]]:
         """The path to each word that could head one of the trigger's arguments, and that word."""
