@@ -34,15 +34,15 @@ class AveragedPerceptron(Optimizer):
     _averaging = False
 
     def __init__(self, params: ParamsT, lr: float = 1e-3) -> None:
-        # Each group counts its own steps, so one added later is averaged from then on.
-        super().__init__(params, {"lr": lr, "steps": 0})
+        super().__init__(params, {"lr": lr})
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         """Add parameters, with their own `lr` if the group has one."""
         lr = param_group.get("lr", self.defaults["lr"])
         if not 0 <= lr < inf:
             raise InputError(f"lr: expected a finite number of at least 0, got {lr}")
-        super().add_param_group(param_group)
+        # Each group counts its own steps, so one added later is averaged from then on.
+        super().add_param_group(param_group | {"steps": 0})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights."""
@@ -55,13 +55,8 @@ class AveragedPerceptron(Optimizer):
             for group in self.param_groups:
                 rate, steps = float(group["lr"]), group["steps"]
                 for weight in group["params"]:
-                    if (grad := weight.grad) is None:
-                        continue
-                    state = self.state[weight]
-                    if not state:
-                        state["lag"] = torch.zeros_like(weight, dtype=_lag_dtype(weight))
-                    weight.add_(grad, alpha=-rate)
-                    state["lag"].add_(grad, alpha=rate * steps)
+                    if weight.grad is not None:
+                        self._update(weight, weight.grad, rate, steps)
                 group["steps"] = steps + 1
         return loss
 
@@ -98,6 +93,8 @@ class AveragedPerceptron(Optimizer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Resume exactly from `state_dict()`."""
         self._require_live_weights("load_state_dict")
+        if not all("steps" in group for group in state_dict["param_groups"]):
+            raise InputError("state_dict: not an AveragedPerceptron's, as it counts no steps")
         super().load_state_dict(state_dict)
         # The base class rounds state to each weight's dtype, and shares it with the source.
         for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
@@ -105,6 +102,19 @@ class AveragedPerceptron(Optimizer):
                 if state := state_dict["state"].get(key):
                     lag = state["lag"].to(weight.device, _lag_dtype(weight), copy=True)
                     self.state[weight]["lag"] = lag
+
+    def _update(self, weight: Tensor, grad: Tensor, rate: float, steps_before: int) -> None:
+        state = self.state[weight]
+        if not state:
+            state["lag"] = torch.zeros_like(weight, dtype=_lag_dtype(weight))
+        lag = state["lag"]
+        if lag.dtype == weight.dtype:
+            weight.add_(grad, alpha=-rate)
+            lag.add_(grad, alpha=rate * steps_before)
+        else:
+            # Half precision rounds much of an update away: record the move that was made.
+            before = weight.to(lag.dtype)
+            lag.add_(before - weight.add_(grad, alpha=-rate), alpha=steps_before)
 
     def _require_live_weights(self, method: str) -> None:
         if self._averaging:

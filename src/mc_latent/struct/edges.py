@@ -1,7 +1,10 @@
 """Reading the edge potentials one level at a time, without expanding those that are shared."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+import sys
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from math import e, log2
 
 import torch
 from torch import Tensor
@@ -12,6 +15,29 @@ from mc_latent.struct.plan import Level, Plan
 # Matrix entries worked on at once: a CPU wants them to stay in cache, a GPU wants few launches.
 CPU_BLOCK = 1 << 18
 DEVICE_BLOCK = 1 << 25
+# Up to this fraction of a block, a level is read in one go into fresh memory.
+_SMALL = 1 / 8
+
+Step = Callable[..., Tensor]
+
+
+def exp(scores: Tensor, out: Tensor | None = None) -> Tensor:
+    """By way of exp2, which torch computes up to four times as fast on CPUs."""
+    return torch.mul(scores, log2(e), out=out).exp2_()
+
+
+@dataclass(slots=True)
+class Block:
+    """The matrices of some nodes, `[nodes or 1, K, K]`. Good for one call of one method."""
+
+    matrices: Tensor
+    scratch: Tensor | None = None  # fresh memory for every block would cost more than the sums
+
+    def plus(self, scores: Tensor) -> Tensor:
+        return torch.add(self.matrices, scores, out=self.scratch)
+
+    def exp(self) -> Tensor:
+        return exp(self.matrices, self.scratch if len(self.matrices) > 1 else None)
 
 
 class Edges:
@@ -20,31 +46,44 @@ class Edges:
     def __init__(self, edge: Tensor, plan: Plan) -> None:
         states = edge.shape[-1]
         self.matrices = edge.contiguous().view(-1, states, states)
-        count = self.matrices.shape[0]
-        self._block = max(1, (CPU_BLOCK if edge.is_cpu else DEVICE_BLOCK) // states**2)
+        count, users = self.matrices.shape[0], plan.edge_rows.shape[0]
         self._single = count == 1
+        self._block = max(1, (CPU_BLOCK if edge.is_cpu else DEVICE_BLOCK) // states**2)
+        self._too_many_to_save = users > max(count, self._block)
         self._plan = plan
-        self._shared = count < (edges := plan.edge_rows.shape[0])
-        self._large = edges > self._block
         self._by_level: tuple[Tensor, ...] = ()
+        self._scratch: Tensor | None = None
 
-    def map(self, step: Callable[..., Tensor], level: Level, *vectors: Tensor) -> Tensor:
-        """`step(matrices, *vectors)` over a level's nodes, a block of them at a time.
+    def map(self, step: Step, level: Level, *vectors: Tensor) -> Tensor:
+        """`step(block, *vectors)` over a level's nodes, where each vector has a row per node."""
+        if torch.is_grad_enabled():
+            return self._map_with_graph(step, level, vectors)
+        if level.size <= _SMALL * self._block:
+            return step(Block(self._read(level.edge_rows, level.edge_slice)), *vectors)
+        if self._scratch is None:
+            rows = min(self._block, max(self._plan.sizes[1:]))
+            # Made under inference_mode, it could not be written to outside it.
+            with torch.inference_mode(False):
+                self._scratch = self.matrices.new_empty((rows, *self.matrices.shape[1:]))
+        if level.size <= self._block:
+            out = self._scratch[: level.size]
+            return step(Block(self._read(level.edge_rows, level.edge_slice, out), out), *vectors)
+        results = []
+        for start in range(0, level.size, self._block):
+            part = slice(start, start + self._block)
+            rows_of_part = level.edge_rows[part]
+            out = self._scratch[: len(rows_of_part)]
+            block = Block(self._read(rows_of_part, None, out), out)
+            results.append(step(block, *(vector[part] for vector in vectors)))
+        return torch.cat(results)
 
-        Each of `vectors` has a row per node. `step` gets a matrix per node, or one for them all.
-        """
-        tracked = torch.is_grad_enabled()
-        if not tracked and level.size <= self._block:
-            return step(self._read(level), *vectors)
-        if tracked and self._shared and self._large:
-            # Autograd would save a matrix per node; recompute them in the backward pass instead.
-            run = partial(checkpoint, self._step_on_rows, step, use_reentrant=False)
-            sources = level.edge_rows.split(self._block)
-            results = map(run, sources, *(vector.split(self._block) for vector in vectors))
-        else:
-            blocks = self._blocks(level, tracked)
-            results = map(step, blocks, *(vector.split(self._block) for vector in vectors))
-        return torch.cat(list(results))
+    def for_products(self) -> "Edges":
+        """For steps that only multiply: with a single matrix, they need no blocks at all."""
+        if not self._single:
+            return self
+        whole = copy(self)
+        whole._block, whole._too_many_to_save = sys.maxsize, False
+        return whole
 
     def rows(self, level: Level, head_states: Tensor) -> Tensor:
         """`edge[n, head_states[..., n], :]` for the nodes of a level."""
@@ -52,26 +91,22 @@ class Edges:
         index = head_states.add(level.edge_rows, alpha=states)
         return torch.embedding(self.matrices.view(-1, states), index)
 
-    def _read(self, level: Level) -> Tensor:
+    def _read(self, rows: Tensor, view: slice | None = None, out: Tensor | None = None) -> Tensor:
         if self._single:
             return self.matrices
-        if level.edge_slice:
-            return self.matrices[level.edge_slice]
-        return self.matrices.index_select(0, level.edge_rows)
+        return self.matrices[view] if view else torch.index_select(self.matrices, 0, rows, out=out)
 
-    def _step_on_rows(self, step: Callable[..., Tensor], rows: Tensor, *vectors: Tensor) -> Tensor:
-        return step(self._gather(rows), *vectors)
+    def _map_with_graph(self, step: Step, level: Level, vectors: tuple[Tensor, ...]) -> Tensor:
+        if self._too_many_to_save:
+            # Autograd would keep a copy of a shared matrix per node, so backward remakes them.
+            def read_and_step(rows: Tensor, *parts: Tensor) -> Tensor:
+                return step(Block(self._read(rows)), *parts)
 
-    def _gather(self, rows: Tensor) -> Tensor:
-        return self.matrices if self._single else self.matrices.index_select(0, rows)
-
-    def _blocks(self, level: Level, tracked: bool) -> Iterator[Tensor]:
-        if tracked and not self._single:
-            # One gather for all levels: each gather's backward pass fills a whole gradient.
-            if not self._by_level:
-                gathered = self._gather(self._plan.edge_rows)
-                self._by_level = gathered.split_with_sizes(self._plan.sizes[1:])
-            return iter(self._by_level[level.depth - 1].split(self._block))
-        if level.edge_slice and not self._single:
-            return iter(self._read(level).split(self._block))
-        return map(self._gather, level.edge_rows.split(self._block))
+            parts = zip(*(x.split(self._block) for x in (level.edge_rows, *vectors)), strict=True)
+            return torch.cat([checkpoint(read_and_step, *x, use_reentrant=False) for x in parts])
+        if self._single:
+            return step(Block(self.matrices), *vectors)
+        if not self._by_level:
+            # One gather serves all levels, since the backward pass of each fills a whole gradient.
+            self._by_level = self._read(self._plan.edge_rows).split(self._plan.sizes[1:])
+        return step(Block(self._by_level[level.depth - 1]), *vectors)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool1d, max_pool2d
 
+from mc_latent.struct.edges import Block
 from mc_latent.struct.passes import Chart, backtrack, downward
 from mc_latent.struct.plan import Level
 
@@ -14,8 +15,8 @@ _FEW_STATES = 32
 class MaxAlgebra:
     """torch-struct's `MaxSemiring`, with a fast matrix-vector step."""
 
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
-        scores = edge + belief.unsqueeze(1)
+    def send(self, edge: Block, belief: Tensor) -> Tensor:
+        scores = edge.plus(belief.unsqueeze(1))
         states = belief.shape[1]
         if states < _FEW_STATES:
             return max_pool1d(scores.flatten(1), states)
@@ -43,8 +44,8 @@ def max_marginals(chart: Chart) -> list[Tensor]:
     return downward(_descend, roots + other_roots.unsqueeze(1), chart)
 
 
-def _descend(edge: Tensor, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
-    scores = edge + _without(above, message).unsqueeze(2)
+def _descend(edge: Block, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
+    scores = edge.plus(_without(above, message).unsqueeze(2))
     states = belief.shape[1]
     if states < _FEW_STATES:
         return max_pool2d(scores.mT.unsqueeze(2), (1, states)).flatten(1) + belief

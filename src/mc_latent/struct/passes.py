@@ -12,14 +12,14 @@ from typing import Protocol
 
 from torch import Tensor
 
-from mc_latent.struct.edges import Edges
+from mc_latent.struct.edges import Block, Edges, Step
 from mc_latent.struct.plan import Level, Plan
 
 
 class Algebra(Protocol):
     """What the recurrence needs of a semiring."""
 
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
+    def send(self, edge: Block, belief: Tensor) -> Tensor:
         """The matrix-vector step: the messages of nodes to their heads."""
 
     def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
@@ -47,8 +47,8 @@ def upward(algebra: Algebra, node: Tensor, edges: Edges, plan: Plan) -> Chart:
     return Chart(plan, edges, beliefs, messages[::-1])
 
 
-def downward(step: Callable[..., Tensor], roots: Tensor, chart: Chart) -> list[Tensor]:
-    """Spread the roots' marginals to all nodes, by `step(edge, head's marginal, message, belief)`."""
+def downward(step: Step, roots: Tensor, chart: Chart) -> list[Tensor]:
+    """Spread the roots' marginals down, by `step(edge, head's marginal, message, belief)`."""
     marginals = [roots]
     for level, message in zip(chart.plan.levels, chart.messages, strict=True):
         above = level.from_heads(marginals[-1])

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.edges import Edges
+from mc_latent.struct.edges import Block, Edges
 from mc_latent.struct.passes import upward
 from mc_latent.struct.plan import Level, Plan
 
@@ -24,11 +24,10 @@ _STAND_IN = 1e5
 
 
 class SemiringAlgebra:
-    """Wraps a class with torch-struct's `convert`, `unconvert`, `sum`, `mul`, `zero_` and `one_`."""
+    """Needs a semiring's `size`, `convert`, `unconvert`, `sum`, `mul`, `zero_` and `one_`."""
 
     def __init__(self, semiring: Any, like: Tensor) -> None:
         self._semiring = semiring
-        self._dtype = like.dtype
         if not hasattr(semiring, "convert"):
             raise InputError(f"semiring: expected a torch-struct semiring, got {semiring!r}")
         probe = semiring.convert(like.new_zeros(3, 5))
@@ -48,12 +47,12 @@ class SemiringAlgebra:
     def lift(self, potentials: Tensor) -> Tensor:
         """Potentials as values of the semiring; -inf is its zero."""
         allowed = potentials != -torch.inf
-        values = self._semiring.convert(potentials.to(self._dtype).masked_fill(~allowed, 0))
+        values = self._semiring.convert(potentials.masked_fill(~allowed, 0))
         values = torch.where(_along(self._filler, values), _along(self._zero, values), values)
         return self._pack(values, allowed)
 
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
-        return self._sum(self._mul(self.lift(edge), belief.unsqueeze(2)))
+    def send(self, edge: Block, belief: Tensor) -> Tensor:
+        return self._sum(self._mul(self.lift(edge.matrices), belief.unsqueeze(2)))
 
     def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
         return self._product_into(belief, messages, level.host_parents)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from mc_latent.struct.edges import Edges
+from mc_latent.struct.edges import Block, Edges, exp
 from mc_latent.struct.passes import Chart, backtrack, downward, upward
 from mc_latent.struct.plan import Level, Plan, is_readable
 
@@ -21,26 +21,31 @@ _SAFE_LOG = 25.0
 class LogAlgebra:
     """torch-struct's `LogSemiring`, exact at any scale and with finite gradients at -inf."""
 
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
-        return _logsumexp(edge + _centred(belief).unsqueeze(1))
+    def send(self, edge: Block, belief: Tensor) -> Tensor:
+        return _logsumexp(edge.plus(_centred(belief).unsqueeze(1)))
 
     def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
         return level.add_to_heads(belief, messages)
 
-    def descend(self, edge: Tensor, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
+    def descend(self, edge: Block, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
         """A node's marginal from its head's."""
-        return _times(above, _log_conditional(edge, belief).exp())
+        return _times(above, exp(_log_conditional(edge, belief)))
 
 
 class MatmulLogAlgebra(LogAlgebra):
-    """The same steps as matrix products of exponentials: faster, and right within `_SAFE_LOG`."""
+    """The same steps as matrix products of exponentials: faster, and right within `_SAFE_LOG`.
 
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
-        return _times(_centred(belief).exp(), edge.exp().mT).log()
+    Its messages are exponentiated too.
+    """
 
-    def descend(self, edge: Tensor, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
-        outside = _times(above / message.exp(), edge.exp())
-        return outside * _centred(belief).exp()
+    def send(self, edge: Block, belief: Tensor) -> Tensor:
+        return _times(exp(belief - _peak(belief)), edge.exp().mT)
+
+    def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
+        return super().absorb(belief, messages.log(), level)
+
+    def descend(self, edge: Block, above: Tensor, message: Tensor, belief: Tensor) -> Tensor:
+        return _times(above / message, edge.exp()) * exp(belief - _peak(belief))
 
 
 class SumProduct:
@@ -48,6 +53,7 @@ class SumProduct:
 
     def __init__(self, node: Tensor, edges: Edges, plan: Plan) -> None:
         self._algebra, self._chart = _fastest_exact_pass(node, edges, plan)
+        self._edges = edges
         roots, *below = self._chart.beliefs
         shifts = [_peak(torch.cat(below)).squeeze(1)] if below else []
         total = plan.sum_by_tree(torch.cat([_logsumexp(roots), *shifts]))
@@ -66,21 +72,20 @@ class SumProduct:
     def edge_marginals(self) -> list[Tensor]:
         """p(head = p, node = k), by level; 0 at the roots."""
 
-        def joint(edge: Tensor, above: Tensor, belief: Tensor) -> Tensor:
-            return above.unsqueeze(2) * _log_conditional(edge, belief).exp()
+        def joint(edge: Block, above: Tensor, belief: Tensor) -> Tensor:
+            return above.unsqueeze(2) * exp(_log_conditional(edge, belief))
 
         roots = self._chart.beliefs[0]
-        levels = [self._chart.edges.map(joint, *inputs) for inputs in self._with_head_marginals()]
+        levels = [self._edges.map(joint, *inputs) for inputs in self._with_head_marginals()]
         return [roots.new_zeros((*roots.shape, roots.shape[1])), *levels]
 
     def entropy(self) -> Tensor:
         """By the chain rule: a sum of non-negative terms, where log Z - E[score] would cancel."""
 
-        def given_head(edge: Tensor, above: Tensor, belief: Tensor) -> Tensor:
+        def given_head(edge: Block, above: Tensor, belief: Tensor) -> Tensor:
             return (above * _entropy(_log_conditional(edge, belief))).sum(1)
 
-        edges = self._chart.edges
-        levels = [edges.map(given_head, *inputs) for inputs in self._with_head_marginals()]
+        levels = [self._edges.map(given_head, *inputs) for inputs in self._with_head_marginals()]
         roots = _entropy(self._root_log_marginals())
         return self._chart.plan.sum_by_tree(torch.cat([roots, *levels]))
 
@@ -109,8 +114,8 @@ def _fastest_exact_pass(node: Tensor, edges: Edges, plan: Plan) -> tuple[LogAlge
     if plan.levels and is_readable(node):
         peaks = edges.matrices.detach().amax((1, 2))
         if peaks.index_select(0, plan.edge_rows).max() <= _SAFE_LOG:
-            chart = upward(algebra, node, edges, plan)
-            if torch.cat(chart.messages).min() >= -_SAFE_LOG:
+            chart = upward(algebra, node, edges.for_products(), plan)
+            if torch.cat(chart.messages).min().log() >= -_SAFE_LOG:
                 return algebra, chart
     algebra = LogAlgebra()
     return algebra, upward(algebra, node, edges, plan)
@@ -136,7 +141,7 @@ def _centred(scores: Tensor, peak: Tensor | None = None) -> Tensor:
 
 def _log_mass(centred: Tensor) -> Tensor:
     # The sum is at least 1, or 0 for a row of -inf, whose gradient the clamp makes 0, not NaN.
-    return centred.exp().sum(-1, keepdim=True).clamp(min=0.5).log()
+    return exp(centred).sum(-1, keepdim=True).clamp(min=0.5).log()
 
 
 def _logsumexp(scores: Tensor) -> Tensor:
@@ -149,11 +154,11 @@ def _log_softmax(scores: Tensor) -> Tensor:
     return centred - _log_mass(centred)
 
 
-def _log_conditional(edge: Tensor, belief: Tensor) -> Tensor:
+def _log_conditional(edge: Block, belief: Tensor) -> Tensor:
     """log p(node = k | head = p)."""
-    return _log_softmax(edge + _centred(belief).unsqueeze(1))
+    return _log_softmax(edge.plus(_centred(belief).unsqueeze(1)))
 
 
 def _entropy(log_probs: Tensor) -> Tensor:
-    probs = log_probs.exp()
+    probs = exp(log_probs)
     return -(probs * log_probs.masked_fill(probs == 0, 0)).sum(-1)

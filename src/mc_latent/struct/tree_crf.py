@@ -58,7 +58,7 @@ class TreeCRF(Distribution):
     tensor([7., 6.])
     """
 
-    arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}  # type: ignore[misc]
+    arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}
 
     @eager
     def __init__(
@@ -86,7 +86,7 @@ class TreeCRF(Distribution):
     @property
     @_lazy
     def argmax(self) -> Tensor:
-        """`[..., N]`, a best assignment, -1 at padding. From the roots down, low states win ties."""
+        """`[..., N]`, a best assignment, -1 at padding. Low states win ties, heads first."""
         with torch.no_grad():
             return self._plan.unsort(max_product.best_states(self._best()), -1)
 
@@ -118,7 +118,7 @@ class TreeCRF(Distribution):
     @property
     @_lazy
     def edge_marginals(self) -> Tensor:
-        """`[..., N, K, K]`, that of n's head in state p and n in state k; 0 at roots and padding."""
+        """`[..., N, K, K]`, p(n's head in state p, n in state k); 0 at roots and padding."""
         return self._potentials.result(self._plan.unsort(self._sums().edge_marginals(), 0))
 
     @property
@@ -133,7 +133,7 @@ class TreeCRF(Distribution):
 
     @eager
     def score(self, states: Tensor) -> Tensor:
-        """The scores of assignments `[*samples, ..., N]`. Padding is ignored; -1 elsewhere is -inf."""
+        """The scores of assignments `[*samples, ..., N]`; -inf if a real node has state -1."""
         return self._potentials.result(self._potentials.score(states))
 
     @eager
@@ -153,7 +153,7 @@ class TreeCRF(Distribution):
 
     @eager
     def topk(self, k: int) -> tuple[Tensor, Tensor]:
-        """Scores `[k, ...]` and states `[k, ..., N]` of the k best distinct assignments, best first.
+        """Scores `[k, ...]` and states `[k, ..., N]` of the k best assignments, best first.
 
         Places beyond the number of allowed assignments hold a score of -inf and states of -1.
         """
@@ -171,7 +171,7 @@ class TreeCRF(Distribution):
 
     @eager
     def reduce(self, semiring: Any) -> Tensor:
-        """`[...]`, the sum over assignments of their potentials' product in a torch-struct semiring.
+        """`[...]`, a torch-struct semiring's sum, over assignments, of their potentials' product.
 
         The potentials are read as the semiring reads them, and -inf is its zero.
         """
@@ -197,6 +197,6 @@ class TreeCRF(Distribution):
         return values.view(self._plan.batch_shape)
 
     def _with_gradient_of(self, states: Tensor, value: Tensor) -> Tensor:
-        """`value` to the last bit, with the gradient of `score(states)`, or none if that is -inf."""
+        """Exactly `value`, with the gradient of `score(states)`, or none if that is -inf."""
         scores = self._potentials.score(states, check=False)
         return value + (scores - scores.detach()).nan_to_num()
