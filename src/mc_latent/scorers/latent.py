@@ -52,7 +52,9 @@ class LatentScorer(nn.Module):
             node = edge.new_zeros(()).expand(edge.shape[:-1])  # type: ignore[union-attr]
         node = torch.where(trees.allowed, node, -torch.inf)
         if edge is None:
-            edge = node.new_zeros(()).expand(node.shape[-1], node.shape[-1])[None]
+            # A lone variable's edge is never read, and filling it would take K² for K in thousands.
+            blank = node.new_empty if node.shape[-2] == 1 else node.new_zeros
+            edge = blank((1, node.shape[-1], node.shape[-1]))
         return TreeCRF(node, edge, trees.schedule)
 
     def forward(self, batch: Batch, marginalize: bool = False) -> Tensor:
