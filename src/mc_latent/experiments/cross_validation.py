@@ -1,6 +1,7 @@
 """Cross-validation with folds by story."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -21,6 +22,17 @@ def assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
     return [fold_of[example.passage] for example in examples]
 
 
+def fold_members(examples: Sequence[Example], folds: int) -> list[list[int]]:
+    """The positions of each fold's questions."""
+    fold_of = np.array(assign_folds(examples, folds))
+    return [np.flatnonzero(fold_of == fold).tolist() for fold in range(folds)]
+
+
+def leave_out(runs: Sequence[Run], members: Sequence[Sequence[int]]) -> list[Run]:
+    """All the runs without the first fold, then all without the second, and so on."""
+    return [replace(run, held_out=frozenset(places)) for places in members for run in runs]
+
+
 @torch.no_grad()
 def score_questions(model: Model, questions: Sequence[Encoded]) -> list[np.ndarray]:
     """Each question's final scores: [options], or [models, options] for a stack."""
@@ -36,6 +48,17 @@ def score_questions(model: Model, questions: Sequence[Encoded]) -> list[np.ndarr
     ]
 
 
+def score_out_of_fold(
+    models: Sequence[Model], questions: Sequence[Encoded], members: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """Each question's scores from the model, or the stack, of its own fold."""
+    scores: dict[int, np.ndarray] = {}
+    for model, places in zip(models, members, strict=True):
+        rows = score_questions(model, [questions[place] for place in places])
+        scores.update(zip(places, rows, strict=True))
+    return [scores[place] for place in sorted(scores)]
+
+
 def cross_validate(
     architecture: Architecture,
     questions: Sequence[Encoded],
@@ -45,21 +68,9 @@ def cross_validate(
     device: torch.device | str = "cpu",
 ) -> list[list[np.ndarray]]:
     """For each run, each question's scores from a model that never saw its story."""
-    fold_of = assign_folds([question.example for question in questions], folds)
-    order = sorted(range(len(questions)), key=fold_of.__getitem__)
-    ordered = [questions[index] for index in order]
-    held_out = [
-        [place for place, index in enumerate(order) if fold_of[index] == fold]
-        for fold in range(folds)
+    members = fold_members([question.example for question in questions], folds)
+    models = fit(architecture, questions, leave_out(runs, members), recipe, device)
+    return [
+        score_out_of_fold(models[index :: len(runs)], questions, members)
+        for index in range(len(runs))
     ]
-    jobs = [Run(run.seed, run.rate, frozenset(places)) for run in runs for places in held_out]
-    models = iter(fit(architecture, ordered, jobs, recipe, device))
-    results = []
-    for _ in runs:
-        scores = [
-            row
-            for places in held_out
-            for row in score_questions(next(models), [ordered[place] for place in places])
-        ]
-        results.append([scores[place] for place in np.argsort(order)])
-    return results

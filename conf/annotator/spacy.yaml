@@ -1,0 +1,2 @@
+kind: spacy
+model: en_core_web_lg  # A package name or a folder.

@@ -1,0 +1,5 @@
+# MCTest's 500 stories.
+corpora: [mc500]
+train: train
+dev: dev
+test: test

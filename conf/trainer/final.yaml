@@ -1,0 +1,2 @@
+# One model from train+dev, graded on test.
+use_dev: true

@@ -1,0 +1,2 @@
+kind: fasttext
+path: ???

@@ -1,0 +1,2 @@
+kind: word2vec
+path: ???

@@ -1,0 +1,144 @@
+"""The typed form of a config. Its fields come from `Architecture`, `Recipe` and `Run`."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import msgspec
+import torch
+
+from mc_latent.errors import InputError
+from mc_latent.experiments.datasets import Data
+from mc_latent.experiments.fitting import Recipe, Run, initial_model
+from mc_latent.reader import Architecture
+from mc_latent.text.sources import make_annotator, make_vectors
+
+_UNDER_OPTIM = {"loss", "weight_decay", "batch_size"}
+"""Fields of `Recipe` that a config holds under `optim`. The others are under `trainer`."""
+
+Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+Rate = Annotated[float, msgspec.Meta(gt=0)]
+
+
+@dataclass(frozen=True)
+class _Optim:
+    rate: Rate | Annotated[tuple[Rate, ...], msgspec.Meta(min_length=1)] = Run.rate
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    seeds: Seed | Annotated[tuple[Seed, ...], msgspec.Meta(min_length=1)] = Run.seed
+    folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
+    use_dev: bool = False
+    device: str = "cpu"
+    tensorboard: bool = False
+
+
+def _with_recipe(base: type, under_optim: bool) -> Any:
+    types, defaults = get_type_hints(Recipe, include_extras=True), vars(Recipe())
+    names = [name for name in defaults if (name in _UNDER_OPTIM) == under_optim]
+    added = [
+        (name, types[name], field(default_factory=lambda n=name: defaults[n])) for name in names
+    ]  # type: ignore[misc]
+    return make_dataclass(base.__name__[1:], added, bases=(base,), frozen=True)
+
+
+if TYPE_CHECKING:
+    Optim, Trainer = _Optim, _Trainer
+else:
+    Optim, Trainer = _with_recipe(_Optim, True), _with_recipe(_Trainer, False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that a run depends on."""
+
+    data: Data = field(default_factory=Data)
+    annotator: dict[str, Any] = field(default_factory=dict)
+    vectors: dict[str, Any] = field(default_factory=dict)
+    model: Architecture = field(default_factory=lambda: Architecture(()))
+    optim: Optim = field(default_factory=Optim)
+    trainer: Trainer = field(default_factory=Trainer)
+    output: Annotated[str, msgspec.Meta(min_length=1)] = "outputs"
+
+    @property
+    def recipe(self) -> Recipe:
+        values = vars(self.optim) | vars(self.trainer)
+        return Recipe(**{each.name: values[each.name] for each in fields(Recipe)})
+
+    @property
+    def seeds(self) -> list[int]:
+        return _distinct(self.trainer.seeds)
+
+    @property
+    def rates(self) -> list[float]:
+        return _distinct(self.optim.rate)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [Run(seed, rate) for rate in self.rates for seed in self.seeds]
+
+    @property
+    def validation(self) -> str | None:
+        """The held-out questions that rates, jobs and the temperature are chosen on."""
+        if self.trainer.folds:
+            return "cross_validation"
+        return "dev" if self.data.dev and not self.trainer.use_dev else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(msgspec.json.encode(self))
+
+
+def parse_settings(config: Mapping[str, Any]) -> Settings:
+    """Check all that can be checked without reading data."""
+    settings = _convert(config, Settings, "")
+    for key, value in flatten(vars(settings.optim) | vars(settings.trainer)):
+        numbers = value if isinstance(value, tuple) else (value,)
+        if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
+            raise InputError(f"{key}: expected a finite number, not {value}")
+    if settings.recipe.epochs < 0:
+        raise InputError(f"trainer.epochs: expected 0 or more, not {settings.recipe.epochs}")
+    if len(settings.rates) > 1 and not settings.validation:
+        raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
+    make_annotator(settings.annotator)
+    make_vectors(settings.vectors)
+    initial_model(settings.model, seed=0)
+    try:
+        torch.zeros(1, device=settings.trainer.device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"trainer.device: {str(error).splitlines()[0]}") from error
+    return settings
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value with its dotted key.
+
+    >>> dict(flatten({"optim": {"rate": 0.1}, "output": "run"}))
+    {'optim.rate': 0.1, 'output': 'run'}
+    """
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _convert(value: Any, kind: Any, key: str) -> Any:
+    """Like `msgspec.convert`, but it refuses unknown keys and names the valid choices."""
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, Mapping):
+        types, prefix = get_type_hints(kind, include_extras=True), key and f"{key}."
+        if unknown := [name for name in value if name not in types]:
+            raise InputError(f"{prefix}{unknown[0]}: no such key; choose from {', '.join(types)}")
+        return kind(**{name: _convert(value[name], types[name], prefix + name) for name in value})
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        advice = (
+            f"choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else error
+        )
+        raise InputError(f"{key}: {value!r} is not valid: {advice}") from error
+
+
+def _distinct(values: Any) -> list[Any]:
+    return list(dict.fromkeys(values)) if isinstance(values, tuple) else [values]
