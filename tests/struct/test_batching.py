@@ -92,6 +92,15 @@ def test_broadcasting_equals_copying(edge_shape, node_batch, heads_batch, block)
     assert_close(shared.topk(3), copied.topk(3))
 
 
+def test_states_broadcast_with_the_batch():
+    node, edge, heads = random_batch(1, size=3)
+    crf, truth = TreeCRF(node, edge, heads), Enumeration(node[0], edge[0], heads[0])
+    assert_close(crf.score(truth.states), truth.scores)
+    assert_close(crf.log_prob(truth.states.view(3, 9, 3)).exp(), truth.probs.view(3, 9))
+    assert crf.support.check(crf.mode)
+    assert not crf.support.check(crf.mode + 3)
+
+
 class Watch(TorchDispatchMode):
     """Counts tensor calls and reads of a value, and notes the largest storage made."""
 

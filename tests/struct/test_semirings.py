@@ -88,6 +88,11 @@ def test_gradients_of_the_sampled_semiring_are_samples():
     assert_close(copies.grad.mean(0), Enumeration(node, edge, heads).marginals, atol=0.04, rtol=0)
 
 
+def test_float32_entropy_does_not_drift_along_a_chain():
+    crf = TreeCRF(torch.full((300, 2), 10.0), torch.zeros(2, 2), torch.arange(300) - 1)
+    assert_close(crf.reduce(ts.EntropySemiring), 300 * torch.tensor(2).log())
+
+
 def test_a_chain_agrees_with_torch_struct():
     edge = random_batch(3, size=6)[1].float()
     ours = TreeCRF(torch.zeros(6, 3), edge, torch.arange(6) - 1)

@@ -1,6 +1,6 @@
 """The caller's node and edge scores: their checks, their precision, and scoring by look-up."""
 
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 import numpy as np
 import torch
@@ -30,7 +30,7 @@ class Potentials:
         self._device_type = node.device.type
         if dtype != self._working_dtype and (not dtype.is_floating_point or self._autocast()):
             self._result_dtype = self._working_dtype
-        self._node = node
+        self._node, self._schedule = node, schedule
         self.plan = schedule.plan(node, edge)
         self._edge = _unexpanded(edge)
         if self._edge is not edge:
@@ -55,16 +55,20 @@ class Potentials:
         """Values in the dtype of the inputs, or float32 under autocast as with torch's losses."""
         return values.to(self._result_dtype)
 
-    def sorted(self) -> tuple[Tensor, Edges]:
+    def sorted(self, dtype: torch.dtype | None = None) -> tuple[Tensor, Edges]:
         """The real nodes' scores in the plan's order, and their edges. Padding is never read."""
         rows = self._node.flatten(0, -2).index_select(0, self.plan.node_rows)
-        return rows.to(self._working_dtype), Edges(self._edge.to(self._working_dtype), self.plan)
+        dtype = dtype or self._working_dtype
+        return rows.to(dtype), Edges(self._edge.to(dtype), self.plan)
 
     def score(self, states: Tensor, check: bool = True) -> Tensor:
         """The total score of each assignment `[*samples, ..., N]`."""
         plan, count = self.plan, self._node.shape[-1]
         shape = self._shape_with_samples(states)
         samples = shape[: len(shape) - plan.positions.ndim]
+        if (trees := shape[len(samples) :]) != plan.positions.shape:
+            wider = Potentials(self._node.expand(*trees, count), self._edge, self._schedule)
+            return wider.score(states, check)
         columns = states.long().expand(shape).reshape(samples.numel(), plan.positions.numel()).T
         own = columns.index_select(0, plan.slots)
         if check and is_readable(own) and (wrong := (own < -1) | (own >= count)).any():
@@ -84,17 +88,13 @@ class Potentials:
 
     def _shape_with_samples(self, states: Tensor) -> torch.Size:
         own = self.plan.positions.shape
-        if (
-            isinstance(states, Tensor)
-            and states.dtype in INTEGERS
-            and states.shape[-1:] == own[-1:]
-        ):
-            pairs = zip(reversed(states.shape), reversed(own), strict=False)
-            if all(given in (1, expected) for given, expected in pairs):
-                return torch.Size(np.broadcast_shapes(states.shape, own))
+        with suppress(ValueError):
+            if isinstance(states, Tensor) and states.dtype in INTEGERS:
+                shape = torch.Size(np.broadcast_shapes(states.shape, own))
+                if states.shape[-1:] == own[-1:]:
+                    return shape
         raise InputError(
-            f"states: expected integers that broadcast to [..., {', '.join(map(str, own))}], "
-            f"got {describe(states)}"
+            f"states: expected integers that broadcast with {list(own)}, got {describe(states)}"
         )
 
     def _autocast(self) -> bool:

@@ -70,6 +70,7 @@ class TreeCRF(Distribution):
             raise InputError("mask: a Schedule has its own, so pass it as Schedule(heads, mask)")
         self._potentials = Potentials(node, edge, heads)
         self._plan = self._potentials.plan
+        self._states = node.shape[-1]
         self._cache: dict[tuple[str, bool], Any] = {}
         self._viterbi: Chart | None = None
         super().__init__(self._plan.batch_shape, node.shape[-2:-1], validate_args=False)
@@ -89,6 +90,11 @@ class TreeCRF(Distribution):
         """`[..., N]`, a best assignment, -1 at padding. Low states win ties, heads first."""
         with torch.no_grad():
             return self._plan.unsort(max_product.best_states(self._best()), -1)
+
+    @property
+    def support(self) -> constraints.Constraint:
+        """A state, or -1 at padding, for each node."""
+        return constraints.independent(constraints.integer_interval(-1, self._states - 1), 1)
 
     @property
     def mode(self) -> Tensor:
@@ -175,8 +181,11 @@ class TreeCRF(Distribution):
 
         The potentials are read as the semiring reads them, and -inf is its zero.
         """
+        # An unknown semiring's values cannot be rescaled, and in float32 the entropy of a chain of
+        # 5,000 nodes comes out 7% high. Apple GPUs have no float64.
+        dtype = torch.float32 if self._plan.slots.is_mps else torch.float64
         with self._potentials.working_mode():
-            totals = semirings.reduce(semiring, *self._potentials.sorted(), self._plan)
+            totals = semirings.reduce(semiring, *self._potentials.sorted(dtype), self._plan)
         return self._potentials.result(totals.reshape(totals.shape[:-1] + self.batch_shape))
 
     def _max_pass(self) -> Chart:
