@@ -7,6 +7,7 @@ import numpy as np
 from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
 from mc_latent.features.table import Feature, Table
+from mc_latent.text.document import Token
 from mc_latent.text.focus import question_focus
 
 WH_CLASSES = ("what", "who", "when", "how", "which", "where", "why", "whose", "other")
@@ -30,14 +31,17 @@ def classify(question: Question) -> frozenset[str]:
     texts = (question.text, *question.options)
     further = {
         "negation": focus.negated,
-        "temporal": bool(words & _TEMPORAL)
-        or any(token.relation.endswith(":tmod") for token in document.tokens),
+        "temporal": bool(words & _TEMPORAL) or any(map(_is_time_modifier, document.tokens)),
         "numerical": any(token.tag == "CD" for text in texts for token in text.tokens),
         "narrative": bool(lemmas & _NARRATIVE),
         "quantifier": bool(words & _QUANTIFIERS),
     }
     wh_word = "who" if focus.word == "whom" else focus.word or "other"
     return frozenset({wh_word, *(name for name, holds in further.items() if holds)})
+
+
+def _is_time_modifier(token: Token) -> bool:
+    return token.relation.endswith(":unmarked") and token.entity in ("DATE", "TIME")
 
 
 def _is_in(name: str, question: Question) -> np.ndarray:

@@ -1,0 +1,69 @@
+"""The lexical matchers of Smith et al. 2015 and Richardson et al. 2013."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from mc_latent.features.batch import Batch
+from mc_latent.features.smith import RICHARDSON, sentence_table, smith_table
+from mc_latent.features.table import Table
+from mc_latent.scorers.potentials import LinearPotential
+
+
+class _Matcher(nn.Module):
+    """A table under given weights. Unless they are `fixed`, all but the zeros are learned."""
+
+    def __init__(self, table: Table, weights: Sequence[float], fixed: bool, stemming: bool) -> None:
+        super().__init__()
+        features = tuple(
+            replace(feature, prior=weight if fixed or weight == 0 else None)
+            for feature, weight in zip(table.features, weights, strict=True)
+        )
+        self.potential = LinearPotential(replace(table, features=features))
+        self.inputs = (sentence_table(stemming),)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """[Q, O] scores."""
+        return self.potential(batch)
+
+    def support(self, batch: Batch) -> Tensor:
+        """[Q, O, S]: one point, shared by the two best sentences in proportion to their overlap."""
+        overlap = batch.features[self.inputs[0].name][..., 0]
+        best = overlap.argsort(dim=-1, descending=True, stable=True)[..., :2]
+        shares = nn.functional.normalize(overlap.gather(-1, best), p=1, dim=-1)
+        return torch.zeros_like(overlap).scatter(-1, best, shares)
+
+
+class SmithScorer(_Matcher):
+    """Smith et al.'s system. The weights are their MC500 ones; 0 switches a component off."""
+
+    name = "smith"
+    symbol = "Smith"
+
+    def __init__(
+        self,
+        *,
+        windows: float = 1.0,
+        whole_story: float = 6.0,
+        two_sentences: float = 1.0,
+        distance: float = 11.0,
+        stemming: bool = True,
+        coreference: bool = True,
+        negation: bool = True,
+        fixed: bool = False,
+    ) -> None:
+        weights = [windows, whole_story, two_sentences, distance]
+        weights += [weight * coreference for weight in weights]
+        super().__init__(smith_table(stemming, negation), weights, fixed, stemming)
+
+
+class SlidingWindowScorer(_Matcher):
+    """Richardson et al.'s baseline: SW+D, or SW with `distance=0`."""
+
+    name = "sliding_window"
+    symbol = "SW"
+
+    def __init__(self, *, distance: float = 1.0, fixed: bool = False) -> None:
+        super().__init__(RICHARDSON, [1.0, distance], fixed, stemming=False)
