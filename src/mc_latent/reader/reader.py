@@ -14,7 +14,7 @@ from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, chunks
 from mc_latent.reader.checkpoint import read_checkpoint, write_checkpoint
 from mc_latent.reader.model import Model
-from mc_latent.reader.prediction import Prediction
+from mc_latent.reader.prediction import Prediction, option_probabilities
 from mc_latent.scorers import inputs_of
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Annotator, Vectors
@@ -98,13 +98,12 @@ class Reader:
         ):
             example = next(originals)
             places = canonical(example)[1]
-            shares = [chance[place] / places.count(place) for place in places]
             predictions.append(
                 Prediction(
                     example,
                     places.index(best),
                     [row[place] for place in places],
-                    [share / sum(shares) for share in shares],
+                    option_probabilities(chance, places),
                     list(sentences),
                     self,
                     parsed,

@@ -1,0 +1,98 @@
+"""What an explanation is made of. Options count from 0; sentences from 1, as in the picture."""
+
+from msgspec import Struct
+
+
+class Sentence(Struct, frozen=True):
+    """`passage[start:end]`."""
+
+    number: int
+    start: int
+    end: int
+    status: str = ""
+    """"forbidden" or "removed" after that edit."""
+
+
+class Pronoun(Struct, frozen=True):
+    """`passage[start:end]`, and the words that it was read as."""
+
+    start: int
+    end: int
+    referent: str
+
+
+class Word(Struct, frozen=True):
+    """A token of the aligned text, or one of h_s's two sentence variables."""
+
+    text: str
+    frame: str = ""
+    sentence: int | None = None
+    """Its support; None for a word with no hidden variable."""
+    match: tuple[int, int] | None = None
+    """The offsets of the passage word that it matches there."""
+    max_marginals: dict[int, float] = {}  # noqa: RUF012  msgspec copies it.
+    """By sentence: the scorer's best score with the word there, before any pin."""
+    pinned: bool = False
+
+
+class Arc(Struct, frozen=True):
+    """A dependency or a frame's role, between positions in `Support.words`."""
+
+    head: int
+    dependent: int
+    label: str
+
+
+class Support(Struct, frozen=True):
+    """One latent scorer's alignment for one option."""
+
+    words: list[Word]
+    arcs: list[Arc]
+    rank: int = 1
+    """1 for the best alignment, 2 for the next."""
+
+    @property
+    def aligned(self) -> list[Word]:
+        return [word for word in self.words if word.sentence is not None]
+
+    @property
+    def shortfalls(self) -> dict[tuple[int, int], float]:
+        """By (position, sentence): how far that max-marginal is below the best score."""
+        cells = {
+            (position, sentence): score
+            for position, word in enumerate(self.words)
+            for sentence, score in word.max_marginals.items()
+        }
+        best = max(cells.values(), default=0.0)
+        return {cell: best - score for cell, score in cells.items()}
+
+
+class Contribution(Struct, frozen=True):
+    """What one feature adds to a scorer's score."""
+
+    table: str
+    feature: str
+    group: str
+    score: float
+
+
+class Part(Struct, frozen=True):
+    """What one scorer adds to one option's score."""
+
+    scorer: str
+    symbol: str
+    score: float
+    features: list[Contribution]
+    """They add up to `score`. Empty for a scorer that weighs no features, such as VOTE."""
+    support: Support | None
+
+
+class Option(Struct, frozen=True):
+    """An option, and the parts that add up to its score."""
+
+    text: str
+    score: float
+    probability: float
+    evidence: list[int]
+    """Sentence numbers, best first."""
+    parts: list[Part]

@@ -1,0 +1,73 @@
+"""A latent scorer's alignment, from tensors to words and sentence numbers."""
+
+from math import isfinite
+
+from mc_latent.explain.edits import positions
+from mc_latent.explain.facts import Arc, Support, Word
+from mc_latent.features.batch import Batch
+from mc_latent.features.question import Question
+from mc_latent.scorers import FrameScorer, LatentScorer
+from mc_latent.text.document import Document
+from mc_latent.text.frames import find_frames
+
+
+def supports(
+    scorer: LatentScorer, question: Question, free: Batch, pinned: Batch, numbers: list[int]
+) -> list[Support]:
+    """For each option of the batch: the alignment in `pinned`, and `free`'s max-marginals."""
+    alignment = unpinned = scorer.align(pinned)
+    if pinned.trees[scorer.structure.name] is not free.trees[scorer.structure.name]:
+        unpinned = scorer.align(free)
+    span, tokens = scorer.structure.span, question.passage.tokens
+    if span:
+        documents = [text.document for text in question.texts(span)]
+        outlines = list(map(_frames if isinstance(scorer, FrameScorer) else _tree, documents))
+    else:
+        outlines = [_variables(free.trees[scorer.structure.name].heads[0, 0].tolist())]
+    found = []
+    for option in range(free.option_mask.shape[1]):
+        outline = outlines[min(option, len(outlines) - 1)]
+        words = outline.words.copy()
+        for position, slot, token, scores in zip(
+            positions(scorer, alignment.words[0, option].tolist()),
+            alignment.sentences[0, option].tolist(),
+            alignment.occurrences[0, option].tolist(),
+            unpinned.max_marginals[0, option].tolist(),
+            strict=True,
+        ):
+            if position >= 0 and slot >= 0:
+                words[position] = Word(
+                    words[position].text,
+                    words[position].frame,
+                    numbers[slot],
+                    (tokens[token].start, tokens[token].end) if token >= 0 else None,
+                    {n: score for n, score in zip(numbers, scores, strict=True) if isfinite(score)},
+                )
+        found.append(Support(words, outline.arcs))
+    return found
+
+
+def _tree(document: Document) -> Support:
+    arcs = [
+        Arc(token.head, index, token.relation)
+        for index, token in enumerate(document.tokens)
+        if token.head >= 0 and token.relation != "punct"
+    ]
+    return Support([Word(token.text) for token in document.tokens], arcs)
+
+
+def _frames(document: Document) -> Support:
+    frames = find_frames(document).frames or ()
+    names = {frame.trigger: frame.name for frame in frames}
+    return Support(
+        [Word(token.text, names.get(index, "")) for index, token in enumerate(document.tokens)],
+        [Arc(frame.trigger, word, role) for frame in frames for role, word in frame.arguments],
+    )
+
+
+def _variables(heads: list[int]) -> Support:
+    """Hidden sentences that belong to no word are z, z' and so on."""
+    return Support(
+        [Word("z" + "'" * index) for index in range(len(heads))],
+        [Arc(head, index, "pair") for index, head in enumerate(heads) if head >= 0],
+    )

@@ -1,0 +1,69 @@
+"""An explanation as plain text."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from string import ascii_uppercase as LETTERS
+
+from mc_latent.explain.comparison import compare
+from mc_latent.explain.explanation import Explanation
+from mc_latent.explain.facts import Word
+from mc_latent.explain.marks import clip, pieces
+from mc_latent.explain.numbers import Numbers, percent
+
+_BAR = 10
+_SENTENCE_CHARACTERS = 600
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def as_text(explanation: Explanation, width: int) -> str:
+    """Control characters are replaced, so that a passage cannot steer the terminal."""
+    lines = []
+    for lead, text in _lines(explanation, Numbers.to_fit(explanation.scores)):
+        room = max(width - len(lead), 20)
+        wrapped = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
+        lines += [lead + wrapped[0], *(" " * len(lead) + line for line in wrapped[1:])]
+    return "\n".join(_CONTROL.sub("\ufffd", line).rstrip() for line in lines)
+
+
+def _lines(why: Explanation, numbers: Numbers) -> Iterator[tuple[str, str]]:
+    """Each line's fixed start, and the text that wraps after it."""
+    example, chosen = why.example, LETTERS[why.index]
+    yield "", f"[{example.id}] {example.question}" if example.id else example.question
+    yield from (("What if: ", edit) for edit in why.edits)
+    yield "", ""
+    digits = max(len(numbers.plain(score)) for score in why.scores)
+    for index, option in enumerate(why.options):
+        bar = ("█" * round(_BAR * option.probability)).ljust(_BAR, "·")
+        yield (
+            f"{'>' if index == why.index else ' '} {LETTERS[index]} {bar} "
+            f"{percent(option.probability):>4}  {numbers.plain(option.score):>{digits}}  ",
+            option.text + ("  (right)" if index in example.right_options else ""),
+        )
+    yield "", ""
+    yield "", f"Evidence for {chosen}"
+    for number in sorted(why.options[why.index].evidence):
+        text = "".join(
+            f"{piece.text} [{piece.referent}]" if piece.referent else piece.text
+            for piece in pieces(why, why.sentences[number - 1], ())
+        )
+        yield f"{number:>4}  ", clip(text, _SENTENCE_CHARACTERS)
+    yield "", ""
+    yield (
+        "",
+        f"{chosen} against {LETTERS[why.runner_up]}, with each word's support as word→sentence",
+    )
+    rows = compare(why, why.index)
+    names = max(len(row.name) for row in rows)
+    digits = max(len(numbers.signed(row.lead)) for row in rows)
+    for row, part in zip(rows, why.options[why.index].parts, strict=True):
+        detail = row.note
+        if part.support:
+            detail = " ".join(map(_tied, part.support.aligned)) or "no word has support"
+        elif row.features and row.features[0].lead:
+            detail = f"most of all {row.features[0].name}: {numbers.signed(row.features[0].lead)}"
+        yield f"  {row.name:<{names}}  {numbers.signed(row.lead):>{digits}}  ", detail
+
+
+def _tied(word: Word) -> str:
+    return f"{word.text}{f'({word.frame})' if word.frame else ''}→{word.sentence}"
