@@ -25,3 +25,10 @@ hydra:
     handlers:
       console:
         stream: ext://sys.stderr
+    root:
+      level: WARNING
+    loggers:
+      hydra:
+        level: INFO
+      hydra_plugins:
+        level: INFO

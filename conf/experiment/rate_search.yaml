@@ -1,5 +1,5 @@
 # @package _global_
-# Optuna searches the learning rate by cross-validation. Needs `-m` and the `sweeps` extra.
+# Optuna searches the learning rate by cross-validation. Needs the `sweeps` extra.
 defaults:
   - override /hydra/sweeper: optuna
 
@@ -7,6 +7,7 @@ trainer:
   folds: 5
 
 hydra:
+  mode: MULTIRUN
   sweeper:
     n_trials: 20
     params:

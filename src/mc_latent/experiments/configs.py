@@ -42,11 +42,15 @@ def compose(*words: str, config_dir: str | Path | None = None) -> DictConfig:
     >>> compose("data=mc500", "trainer.folds=5").trainer.folds
     5
     """
-    overrides = [protect(word) for word in words]
-    config = compose_with(start_hydra(overrides, config_dir), overrides, RunMode.RUN)
+    config = compose_with_hydra_node(words, config_dir)
     with open_dict(config):
         del config["hydra"]
     return config
+
+
+def compose_with_hydra_node(words: Sequence[str], config_dir: str | Path | None) -> DictConfig:
+    overrides = [protect(word) for word in words]
+    return compose_with(start_hydra(overrides, config_dir), overrides, RunMode.RUN)
 
 
 def start_hydra(overrides: Sequence[str], config_dir: str | Path | None) -> Hydra:
@@ -79,10 +83,6 @@ def settings_of(config: Mapping[Any, Any]) -> "Settings":
         job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         plain: Any = OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
     return parse_settings(plain)
-
-
-def to_yaml(settings: "Settings") -> str:
-    return yaml.safe_dump(settings.to_dict(), sort_keys=False, allow_unicode=True)
 
 
 @contextmanager

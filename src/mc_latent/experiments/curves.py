@@ -1,20 +1,36 @@
 """A run's learning curve, as CSV and for TensorBoard."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
-from torch import Tensor
-
-from mc_latent.experiments.run_files import CURVE
+from mc_latent.experiments.run_files import CURVE, TENSORBOARD
 from mc_latent.experiments.run_folder import RunFolder
 from mc_latent.experiments.settings import Settings
 
+Epoch = list[list[float]]
+"""For each run, its training loss and its held-out accuracy, which is NaN if there is none."""
 
-def write_curve(folder: RunFolder, settings: Settings, curve: Tensor) -> None:
-    """`curve` is [epochs, runs, 2]: the training loss, and the held-out accuracy or NaN."""
-    lines = ["epoch,rate,seed,loss,accuracy"]
-    for epoch, points in enumerate(curve.tolist(), 1):
-        for run, (loss, accuracy) in zip(settings.runs, points, strict=True):
-            lines.append(
-                f"{epoch},{run.rate},{run.seed},{loss},{'' if math.isnan(accuracy) else accuracy}"
-            )
-    folder.write_text(CURVE, "\n".join(lines) + "\n")
+
+@contextmanager
+def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, Epoch], None]]:
+    """A function that adds an epoch to an empty curve. A resumed fit adds its earlier ones too."""
+    lines = ["epoch,rate,seed,loss,accuracy\n"]
+    folder.write_text(CURVE, lines[0])
+    with ExitStack() as cleanup:
+        board = None
+        if settings.trainer.tensorboard:
+            from torch.utils.tensorboard import SummaryWriter
+
+            board = cleanup.enter_context(SummaryWriter(folder.path / TENSORBOARD, purge_step=0))
+
+        def add(epoch: int, points: Epoch) -> None:
+            for run, (loss, accuracy) in zip(settings.runs, points, strict=True):
+                known = {"loss": loss} | ({} if math.isnan(accuracy) else {"accuracy": accuracy})
+                lines.append(f"{epoch},{run.rate},{run.seed},{loss},{known.get('accuracy', '')}\n")
+                for name, value in known.items():
+                    if board:
+                        board.add_scalar(f"{name}/rate_{run.rate}_seed_{run.seed}", value, epoch)
+            folder.write_text(CURVE, "".join(lines))
+
+        yield add

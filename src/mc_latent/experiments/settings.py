@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin,
 
 import msgspec
 import torch
+import yaml
 
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, import_extra
 from mc_latent.experiments.datasets import Data
 from mc_latent.experiments.fitting import Recipe, Run, initial_model
 from mc_latent.reader import Architecture
@@ -38,14 +39,13 @@ class _Trainer:
 def _with_recipe(base: type, under_optim: bool) -> Any:
     types, defaults = get_type_hints(Recipe, include_extras=True), vars(Recipe())
     names = [name for name in defaults if (name in _UNDER_OPTIM) == under_optim]
-    added = [
-        (name, types[name], field(default_factory=lambda n=name: defaults[n])) for name in names
-    ]  # type: ignore[misc]
+    added = [(name, types[name], field(default=defaults[name])) for name in names]
     return make_dataclass(base.__name__[1:], added, bases=(base,), frozen=True)
 
 
 if TYPE_CHECKING:
-    Optim, Trainer = _Optim, _Trainer
+    Optim = _Optim
+    Trainer = _Trainer
 else:
     Optim, Trainer = _with_recipe(_Optim, True), _with_recipe(_Trainer, False)
 
@@ -89,11 +89,14 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self))
 
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.to_dict(), sort_keys=False, allow_unicode=True)
+
 
 def parse_settings(config: Mapping[str, Any]) -> Settings:
     """Check all that can be checked without reading data."""
     settings = _convert(config, Settings, "")
-    for key, value in flatten(vars(settings.optim) | vars(settings.trainer)):
+    for key, value in flatten({"optim": vars(settings.optim), "trainer": vars(settings.trainer)}):
         numbers = value if isinstance(value, tuple) else (value,)
         if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
             raise InputError(f"{key}: expected a finite number, not {value}")
@@ -101,6 +104,8 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         raise InputError(f"trainer.epochs: expected 0 or more, not {settings.recipe.epochs}")
     if len(settings.rates) > 1 and not settings.validation:
         raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
+    if settings.trainer.tensorboard:
+        import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
     initial_model(settings.model, seed=0)

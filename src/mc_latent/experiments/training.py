@@ -11,15 +11,15 @@ import torch
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example, write_predictions
-from mc_latent.errors import import_extra
+from mc_latent.errors import InputError
 from mc_latent.experiments.calibration import fit_temperature
 from mc_latent.experiments.configs import settings_of
 from mc_latent.experiments.cross_validation import fold_members, leave_out
-from mc_latent.experiments.curves import write_curve
+from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
 from mc_latent.experiments.fitting import Run, initial_model, start_fit
-from mc_latent.experiments.run_files import FORMAT, MODEL, PREDICTIONS
-from mc_latent.experiments.run_folder import RunFolder, claim, digest
+from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
+from mc_latent.experiments.run_folder import RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
 from mc_latent.experiments.splits import Split, deployable, encode
 from mc_latent.features.extractor import Extractor
@@ -36,17 +36,19 @@ def train(config: Mapping[Any, Any]) -> dict[str, Any]:
     return train_in(Path(settings.output).expanduser(), settings)
 
 
-def train_in(path: Path, settings: Settings) -> dict[str, Any]:
-    if settings.trainer.tensorboard:
-        import_extra("tensorboard", "tensorboard")
-    with claim(path, settings) as folder:
-        data = load_splits(settings.data, SPLITS[:2] if settings.trainer.folds else SPLITS)
-        annotator, vectors = make_annotator(settings.annotator), make_vectors(settings.vectors)
-        inputs = {f"{split} data": digest(parts) for split, parts in data.items()}
-        folder.bind_inputs(inputs | {"annotator": annotator.identity, "vectors": vectors.identity})
-        if metrics := folder.finished_metrics():
-            return metrics
-        extractor = Reader(initial_model(settings.model, 0), annotator, vectors).extractor
+def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) -> dict[str, Any]:
+    """A sweep reuses jobs that older code finished, so that a fix costs only the failed ones."""
+    data = load_splits(settings.data, SPLITS[:2] if settings.trainer.folds else SPLITS)
+    annotator, vectors = make_annotator(settings.annotator), make_vectors(settings.vectors)
+    extractor = Reader(initial_model(settings.model, 0), annotator, vectors).extractor
+    inputs = {f"{split} data": digest(parts) for split, parts in data.items()} | {
+        "annotator": annotator.identity,
+        "vectors": vectors.identity,
+        "feature set": digest([entry.cache_key for entry in extractor.inputs]),
+    }
+    with claim(path, settings, inputs) as folder:
+        if folder.is_finished:
+            return _earlier_metrics(folder, reuse_across_code)
         splits, runs = _plan(settings, data, extractor)
         stacked = _fit(folder, settings, splits, runs)
         metrics, chosen = _measure(settings, splits, stacked)
@@ -58,6 +60,16 @@ def train_in(path: Path, settings: Settings) -> dict[str, Any]:
             write_predictions(records, path / PREDICTIONS / f"{name}.jsonl")
         folder.finish(metrics)
         return metrics
+
+
+def _earlier_metrics(folder: RunFolder, reuse_across_code: bool) -> dict[str, Any]:
+    message = f"{folder.path}: already finished"
+    if folder.read_json(RECORD)["code"] != code_digest():
+        message += " by another version of the code"
+        if not reuse_across_code:
+            raise InputError(f"{message}; choose another output")
+    print(message, file=sys.stderr)
+    return folder.read_json(METRICS)
 
 
 def _plan(
@@ -94,17 +106,19 @@ def _fit(
             for key, tensor in fit.state_dict().items():
                 tensor.copy_(state[key])
         print(f"{folder.path}: resuming after epoch {len(curve)}", file=sys.stderr)
-    remaining = range(len(curve), recipe.epochs)
-    for _ in tqdm(remaining, "training", recipe.epochs, unit="epoch", initial=len(curve)):
-        point = torch.full((1, count, 2), torch.nan, dtype=torch.float64)
-        point[0, :, 0] = fit.run_epoch()[:count].cpu()
-        if held_out := splits.get(settings.validation or ""):
-            graded = held_out.grade(held_out.score(fit.result()))
-            point[0, :, 1] = curve.new_tensor([each["all"] for each in graded])
-        curve = torch.cat([curve, point])
-        folder.save_state({**fit.state_dict(), "curve": curve})
-        write_curve(folder, settings, curve)
-    write_curve(folder, settings, curve)
+    with curve_log(folder, settings) as log:
+        for epoch, points in enumerate(curve.tolist(), 1):
+            log(epoch, points)
+        remaining = range(len(curve) + 1, recipe.epochs + 1)
+        for epoch in tqdm(remaining, "training", unit="epoch", disable=not remaining):
+            point = curve.new_full((count, 2), torch.nan)
+            point[:, 0] = fit.run_epoch()[:count].cpu()
+            if held_out := splits.get(settings.validation or ""):
+                graded = held_out.grade(held_out.score(fit.result()))
+                point[:, 1] = curve.new_tensor([each["all"] for each in graded])
+            curve = torch.cat([curve, point[None]])
+            folder.save_state({**fit.state_dict(), "curve": curve})
+            log(epoch, point.tolist())
     return fit.result() if recipe.epochs else fit.model
 
 

@@ -8,25 +8,42 @@ examples:
 """
 
 import json
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
-from mc_latent.experiments.run_files import CONF
+from mc_latent.errors import InputError
+from mc_latent.experiments.run_files import CONF, ERROR
 
 
 def run(words: Sequence[str]) -> None:
     arguments = _parser().parse_intermixed_args(words)
-    from mc_latent.experiments.configs import compose, settings_of, to_yaml
-
-    config = compose(*arguments.overrides, config_dir=arguments.config_dir)
-    if arguments.cfg:
-        print(to_yaml(settings_of(config)), end="")
+    if arguments.multirun and not arguments.cfg:
+        _sweep(arguments)
         return
-    from mc_latent.experiments.training import train
+    from mc_latent.experiments.configs import compose_with_hydra_node, settings_of
 
-    metrics = train(config)
-    summary = {key: value for key, value in metrics.items() if key not in ("format", "runs")}
-    print(json.dumps({"output": config.output, **summary}, indent=2, ensure_ascii=False))
+    config = compose_with_hydra_node(arguments.overrides, arguments.config_dir)
+    if arguments.cfg:
+        print(settings_of(config).to_yaml(), end="")
+    elif config.hydra.mode and config.hydra.mode.name == "MULTIRUN":  # A preset asks for it.
+        _sweep(arguments)
+    else:
+        from mc_latent.experiments.training import train
+
+        metrics = {"output": config.output, **train(config)}
+        del metrics["format"], metrics["runs"]
+        print(json.dumps(metrics, indent=2, ensure_ascii=False))
+
+
+def _sweep(arguments: Namespace) -> None:
+    from mc_latent.experiments.sweeps import sweep
+
+    done = sweep(*arguments.overrides, config_dir=arguments.config_dir)
+    from mc_latent.experiments.gathering import report
+
+    print(report(done.folder))
+    if done.failed:
+        raise InputError(f"failed jobs: {len(done.failed)}; see {done.failed[0] / ERROR}")
 
 
 def _parser() -> ArgumentParser:
