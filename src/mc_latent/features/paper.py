@@ -1,14 +1,15 @@
 """Table 2 of Li, Wu and Lan 2018, row by row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
 
 import numpy as np
 
+from mc_latent.features.padding import pad
 from mc_latent.features.question import Question, Span
 from mc_latent.features.similarity import Cosine, Overlap, cos, dep, lex
-from mc_latent.features.structures import trigger_tuples, word_trees
+from mc_latent.features.structures import trigger_tuples, widened, word_trees
 from mc_latent.features.table import Feature, Table
 
 Operator = Callable[[Question, Span], Overlap | Cosine]
@@ -97,9 +98,9 @@ PAIR = Table(
 """φ_e less its one feature that depends on the words; also ϑ."""
 
 
-def keeps_relation(span: Span, question: Question) -> np.ndarray:
+def keeps_relation(span: Span, similarity: float | None, question: Question) -> np.ndarray:
     """Whether a word's occurrence hangs from its head's occurrence by the span's own relation."""
-    tree, tokens = word_trees(question, span), question.passage.tokens
+    tree, tokens = word_trees(question, span, similarity), question.passage.tokens
     kept = np.zeros((*tree.sentences.shape, tree.sentences.shape[-1]), bool)
     for option, text in enumerate(question.texts(span)):
         words, occurrences = tree.words[option].tolist(), tree.occurrences[option].tolist()
@@ -114,28 +115,43 @@ def keeps_relation(span: Span, question: Question) -> np.ndarray:
     return kept
 
 
-def same_relation(span: Span) -> Table:
+def same_relation(span: Span, similarity: float | None = None) -> Table:
     """The rest of φ_e, for the tree of one span."""
-    feature = Feature("same relation", "others", partial(keeps_relation, span))
-    return Table(f"φ_e on {span}", "state pair", (feature,))
+    feature = Feature("same relation", "others", partial(keeps_relation, span, similarity))
+    return Table(widened(f"φ_e on {span}", similarity), "state pair", (feature,))
+
+
+def union_table(name: str, unions: Callable[[Question], Iterable[Iterable[np.ndarray]]]) -> Table:
+    """φ_t's features of a union of sentences.
+
+    `unions` gives, for each option or for all, each variable's states as [members, K] sentences.
+    """
+
+    def with_unions(question: Question, shared: Overlap) -> np.ndarray:
+        counts = [
+            pad([shared.tuples(slots[slots[:, 0] >= 0]) for slots in variables], 0).swapaxes(0, 1)
+            for variables in unions(question)
+        ]
+        if len(counts) == 1:
+            return counts[0]
+        # Each option has its own unions; a count against the question has one row for all.
+        return pad([rows[option % len(rows)] for option, rows in enumerate(counts)], 0)
+
+    return Table(
+        name,
+        "state",
+        (
+            Feature("lex(q∘a, ∪ z)", "lex", lambda x: with_unions(x, lex(x, "q∘a"))),
+            Feature("lex(a, ∪ z)", "lex", lambda x: with_unions(x, lex(x, "a"))),
+            Feature(
+                "∪ z overlaps q and a",
+                "others",
+                lambda x: _overlaps_both(partial(with_unions, x), x),
+            ),
+        ),
+    )
 
 
 def triggers(span: Span) -> Table:
     """φ_t, for the frames of one span."""
-
-    def with_triggers(question: Question, shared: Overlap) -> np.ndarray:
-        return shared.tuples(trigger_tuples(question, span).sentences[0])[:, None]
-
-    return Table(
-        f"φ_t on {span}",
-        "state",
-        (
-            Feature("lex(q∘a, ∪ z)", "lex", lambda x: with_triggers(x, lex(x, "q∘a"))),
-            Feature("lex(a, ∪ z)", "lex", lambda x: with_triggers(x, lex(x, "a"))),
-            Feature(
-                "∪ z overlaps q and a",
-                "others",
-                lambda x: _overlaps_both(partial(with_triggers, x), x),
-            ),
-        ),
-    )
+    return union_table(f"φ_t on {span}", lambda x: trigger_tuples(x, span).sentences[:, None])

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from mc_latent.features.padding import pad
-from mc_latent.features.passage import Passage, remembered
+from mc_latent.features.passage import Passage, embed, remembered
 from mc_latent.features.question import Question, Span
-from mc_latent.features.similarity import overlap
+from mc_latent.features.similarity import unit
+from mc_latent.features.support_tuples import support_tuples
 from mc_latent.features.table import is_built_in
 from mc_latent.features.terms import Text, unigrams
 from mc_latent.text.frames import find_frames
 
 MAX_OCCURRENCES = 96
 """How many occurrences of a word are its states. No word has more in an MCTest story."""
-MAX_TRIGGER_TUPLES = 4096
-"""How many joint choices of trigger sentences are enumerated."""
 
 
 class Variables(NamedTuple):
@@ -60,28 +58,40 @@ def _occurrences(question: Question, term: str) -> list[int]:
     return sorted({token for token in tokens if sentence_of[token] in slot_of})[:MAX_OCCURRENCES]
 
 
-@remembered
-def word_trees(question: Question, span: Span) -> Variables:
+def _word_states(question: Question, text: Text, similarity: float | None) -> dict[int, list[int]]:
+    """The passage tokens that each content word can match, for the words that have any."""
+    states = {word: _occurrences(question, text.terms[word]) for word in text.content_words}
+    if similarity is not None:
+        passage = question.passage
+        tokens = [t for t in passage.content_words if passage.sentence_of[t] in question.slot_of]
+        cosines = unit(embed(text, passage.vectors)) @ unit(passage.word_vectors[tokens]).T
+        for word, same in states.items():
+            near = np.flatnonzero(cosines[word] >= similarity)
+            nearest_first = [tokens[index] for index in near[np.argsort(-cosines[word, near])]]
+            states[word] = sorted(list(dict.fromkeys(same + nearest_first))[:MAX_OCCURRENCES])
+    return {word: tokens for word, tokens in states.items() if tokens}
+
+
+def word_trees(question: Question, span: Span, similarity: float | None = None) -> Variables:
     """The span's dependency tree, with a state for each occurrence of each content word.
 
+    With `similarity`, words whose vectors have at least that cosine count too (footnote 2).
     A word that the passage lacks is left out, and its children go to its nearest kept ancestor.
     """
+    return _word_trees(question, span, similarity)
+
+
+@remembered
+def _word_trees(question: Question, span: Span, similarity: float | None) -> Variables:
     texts = question.texts(span)
-    found = [
-        {
-            word: tokens
-            for word in text.content_words
-            if (tokens := _occurrences(question, text.terms[word]))
-        }
-        for text in texts
-    ]
+    found = [_word_states(question, text, similarity) for text in texts]
     nodes = max(1, *map(len, found))
     states = max((len(tokens) for tree in found for tokens in tree.values()), default=1)
     heads, words = np.full((2, len(texts), nodes), -1)
     sentences, occurrences = np.full((2, len(texts), nodes, states), -1)
     sentence_of, slot_of = question.passage.sentence_of, question.slot_of
     for option, (text, tree) in enumerate(zip(texts, found, strict=True)):
-        heads[option, : len(tree)] = _contracted_heads(text, list(tree))
+        heads[option, : len(tree)] = contracted_heads(text, list(tree))
         words[option, : len(tree)] = list(tree)
         for node, tokens in enumerate(tree.values()):
             occurrences[option, node, : len(tokens)] = tokens
@@ -90,7 +100,7 @@ def word_trees(question: Question, span: Span) -> Variables:
     return Variables(heads, words, sentences, occurrences, size)
 
 
-def _contracted_heads(text: Text, words: Sequence[int]) -> list[int]:
+def contracted_heads(text: Text, words: Sequence[int]) -> list[int]:
     """Each word's nearest ancestor among `words`. The first without one is the root of the rest."""
     node_of = {word: node for node, word in enumerate(words)}
     heads, root = [], -1
@@ -118,49 +128,55 @@ def _frame_triggers(passage: Passage) -> dict[str, list[int]]:
     return triggers
 
 
-def _trigger_candidates(question: Question, text: Text) -> dict[int, dict[int, int]]:
-    """For each trigger, the sentences with its word or its frame, and the token found there."""
-    passage, candidates = question.passage, {}
-    for frame in find_frames(text.document, arguments=False).frames or ():
-        same_frame = _frame_triggers(passage).get(frame.name, [])
-        found = {
-            question.slot_of[passage.sentence_of[token]]: token
-            for token in same_frame + _occurrences(question, text.terms[frame.trigger])
-            if passage.sentence_of[token] in question.slot_of
-        }
-        if found:
-            candidates[frame.trigger] = dict(sorted(found.items()))
-    return candidates
+def candidate_sentences(
+    question: Question, text: Text, word: int, frame: str | None = None
+) -> dict[int, int]:
+    """The sentences with this word, or with the frame it triggers, and the token found there."""
+    passage = question.passage
+    same_frame = _frame_triggers(passage).get(frame, []) if frame else []
+    found = {
+        question.slot_of[passage.sentence_of[token]]: token
+        for token in same_frame + _occurrences(question, text.terms[word])
+        if passage.sentence_of[token] in question.slot_of
+    }
+    return dict(sorted(found.items()))
 
 
 def _trigger_tuples(question: Question, text: Text) -> Variables:
-    candidates = _trigger_candidates(question, text)
-    choices = [list(found) for found in candidates.values()]
-    if prod(map(len, choices)) > MAX_TRIGGER_TUPLES:
-        matches = overlap(question, "q∘a", unigrams).sentences.max(0)[question.shortlist]
-        choices = [sorted(slots, key=lambda slot: -matches[slot]) for slots in choices]
-        while prod(map(len, choices)) > MAX_TRIGGER_TUPLES:
-            max(choices, key=len).pop()
-    count = prod(map(len, choices))
-    sentences, occurrences = np.full((2, max(len(choices), 1), count), -1)
-    stride = 1
-    for row, (slots, found) in enumerate(zip(choices, candidates.values(), strict=True)):
-        picks = np.arange(count) // stride % len(slots)
-        sentences[row] = np.array(slots)[picks]
-        occurrences[row] = np.array([found[slot] for slot in slots])[picks]
-        stride *= len(slots)
+    candidates = {
+        frame.trigger: found
+        for frame in find_frames(text.document, arguments=False).frames or ()
+        if (found := candidate_sentences(question, text, frame.trigger, frame.name))
+    }
+    sentences, occurrences = support_tuples(question, list(candidates.values()))
     words = np.array(list(candidates) or [-1])
     return Variables(np.array([-1]), words, sentences, occurrences, np.array(1))
+
+
+def stack_options(trees: Sequence[Variables]) -> Variables:
+    """Each text's variables, padded and given their first axis."""
+    return Variables(*(pad(arrays, -1) for arrays in zip(*trees, strict=True)))
 
 
 @remembered
 def trigger_tuples(question: Question, span: Span) -> Variables:
     """One variable whose states are all the ways to give each trigger a candidate sentence."""
-    trees = [_trigger_tuples(question, text) for text in question.texts(span)]
-    return Variables(*(pad(arrays, -1) for arrays in zip(*trees, strict=True)))
+    return stack_options([_trigger_tuples(question, text) for text in question.texts(span)])
 
 
-QUESTION_TREE = Structure("question tree", "q", lambda question: word_trees(question, "q"))
-ANSWER_TREE = Structure("answer tree", "a", lambda question: word_trees(question, "a"))
-QUESTION_FRAMES = Structure("question frames", "q", lambda question: trigger_tuples(question, "q"))
+def widened(name: str, similarity: float | None) -> str:
+    """The name of a structure or table whose candidates depend on `similarity`."""
+    return name if similarity is None else f"{name}, cosine from {similarity}"
+
+
+def word_tree(span: Span, similarity: float | None = None) -> Structure:
+    name = widened("question tree" if span == "q" else "answer tree", similarity)
+    return Structure(name, span, lambda question: word_trees(question, span, similarity))
+
+
+def trigger_tuple(span: Span) -> Structure:
+    name = "question frames" if span == "q" else "answer frames"
+    return Structure(name, span, lambda question: trigger_tuples(question, span))
+
+
 SENTENCE_PAIR = Structure("sentence pair", None, _sentence_pair)

@@ -1,9 +1,13 @@
 """The frame model h_f: Equation 3."""
 
+from typing import ClassVar
+
 from torch import nn
 
+from mc_latent.features.frame_arguments import argument_tuples, frame_arguments
 from mc_latent.features.paper import triggers
-from mc_latent.features.structures import QUESTION_FRAMES
+from mc_latent.features.question import Span
+from mc_latent.features.structures import trigger_tuple
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
 
@@ -12,12 +16,23 @@ class FrameScorer(LatentScorer):
     """h_f: a support sentence for each frame trigger in the question, chosen jointly.
 
     Its features look at the union of the sentences, so they do not decompose: the scorer is a
-    single node whose states enumerate the choices.
+    single node whose states enumerate the choices. With `arguments` it uses φ_a instead: a node
+    for each frame, whose states place that frame's trigger and arguments.
     """
 
     name = "frame"
     symbol = "h_f"
+    span: ClassVar[Span] = "q"
 
-    def __init__(self, node: nn.Module | None = None) -> None:
-        node = LinearPotential(triggers("q")) if node is None else node
-        super().__init__(QUESTION_FRAMES, node, None)
+    def __init__(self, node: nn.Module | None = None, *, arguments: bool = False) -> None:
+        if node is None:
+            node = LinearPotential((frame_arguments if arguments else triggers)(self.span))
+        super().__init__((argument_tuples if arguments else trigger_tuple)(self.span), node, None)
+
+
+class AnswerFrameScorer(FrameScorer):
+    """The frame model on the frames of each option."""
+
+    name = "answer_frame"
+    symbol = "h'_f"
+    span = "a"
