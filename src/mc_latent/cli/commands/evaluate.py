@@ -1,29 +1,74 @@
-"""Grade a model on questions that have answers."""
+"""Grade a model or a score file, and compare it with another."""
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mc_latent.cli.arguments import (
-    FILE_HELP,
-    add_model_arguments,
-    load_reader,
-    predict_with_progress,
-)
+from mc_latent.cli.arguments import FILE_HELP, add_model_arguments, load_reader
+from mc_latent.errors import InputError
+
+if TYPE_CHECKING:
+    from mc_latent.data import Example
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     add_model_arguments(parser)
+    parser.add_argument("--scores", help="grade this MCTest score file instead of a model")
+    parser.add_argument("--versus", help="compare with this second model or score file")
+    parser.add_argument("--write-scores", metavar="OUT", help="save an MCTest score file")
 
 
 def run(arguments: Namespace) -> None:
-    from mc_latent.data import read_examples
-
-    examples = list(read_examples(arguments.file))
+    examples = _read_checked(arguments)
+    from mc_latent.data import write_scores
+    from mc_latent.experiments.evaluation import evaluate_model, evaluate_scores
     from mc_latent.experiments.metrics import accuracy, credit
+    from mc_latent.experiments.significance import compare
+    from mc_latent.reader import Reader, load
+    from mc_latent.scorers.score_file import scores_for
 
-    predictions = predict_with_progress(load_reader(arguments), examples)
-    credits = [credit(prediction.example, prediction.scores) for prediction in predictions]
-    print(
-        json.dumps({"questions": len(examples), "accuracy": accuracy(examples, credits)}, indent=2)
-    )
+    # Both systems are opened before either answers, so that a wrong name costs no time.
+    system = scores_for(arguments.scores, examples) if arguments.scores else load_reader(arguments)
+    rival: Reader | list[tuple[float, ...]] | None = None
+    if arguments.versus and Path(arguments.versus).is_file():
+        rival = scores_for(arguments.versus, examples)
+    elif arguments.versus:
+        rival = load(arguments.versus, device=arguments.device)
+
+    if isinstance(system, Reader):
+        result = evaluate_model(system, examples)
+    else:
+        result = evaluate_scores(examples, system)
+    report = result.report
+    if rival is not None:
+        rows = evaluate_model(rival, examples).scores if isinstance(rival, Reader) else rival
+        credits = [credit(example, row) for example, row in zip(examples, rows, strict=True)]
+        comparison = asdict(compare(examples, result.credits, credits))
+        report = report | {"versus": {"accuracy": accuracy(examples, credits), **comparison}}
+    if arguments.write_scores:
+        write_scores(arguments.write_scores, result.scores)
+    print(json.dumps(report, indent=2))
+
+
+def _read_checked(arguments: Namespace) -> list["Example"]:
+    """The questions, once all that needs no model has been checked."""
+    from mc_latent.data import check_output, read_examples
+
+    if arguments.scores and arguments.model:
+        raise InputError("give --model or --scores, not both; --versus names a second system")
+    output = arguments.write_scores
+    if output == "-":
+        raise InputError("--write-scores needs a file: the report goes to standard output")
+    check_output(output, arguments.file, arguments.scores, arguments.versus, arguments.model)
+    examples = list(read_examples(arguments.file))
+    for number, example in enumerate(examples, 1):
+        if example.answer is None:
+            raise InputError(
+                f"{arguments.file}: question {example.id or number} has no answer to grade by"
+            )
+    if output and (len(examples) % 4 or any(len(each.options) != 4 for each in examples)):
+        raise InputError(f"{output}: a score file needs 4 questions a story, and 4 options each")
+    return examples
