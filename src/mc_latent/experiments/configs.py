@@ -10,10 +10,11 @@ from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import MISSING, DictConfig, OmegaConf, open_dict
 from omegaconf.errors import (
     ConfigAttributeError,
     ConfigKeyError,
@@ -23,7 +24,7 @@ from omegaconf.errors import (
 
 from mc_latent.errors import InputError, import_extra
 from mc_latent.experiments.overrides import parse_override, protect
-from mc_latent.experiments.run_files import CONF
+from mc_latent.experiments.run_files import CONF, groups
 
 if TYPE_CHECKING:
     from mc_latent.experiments.settings import Settings
@@ -60,7 +61,8 @@ def start_hydra(overrides: Sequence[str], config_dir: str | Path | None) -> Hydr
     if config_dir is not None:
         if not Path(config_dir).is_dir():
             raise InputError(f"{config_dir}: not a folder of configs")
-        search_path.append("command-line", f"file://{Path(config_dir).absolute()}")
+        own = f"file://{Path(config_dir).absolute()}"
+        search_path.prepend("command-line", own, anchor=SearchPathQuery(provider="schema"))
     hydra = Hydra(PRIMARY, ConfigLoaderImpl(search_path))
     for override in overrides:
         _check_group_choice(hydra, override)
@@ -80,8 +82,9 @@ def settings_of(config: Mapping[Any, Any]) -> "Settings":
     if not isinstance(config, DictConfig):
         return parse_settings(config)
     with one_line_errors():
-        job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        plain: Any = OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
+        # Read in place: a copy would resolve ${now:...} to another time.
+        values = {str(key): config[key] for key in config if key != "hydra"}
+        plain = {key: _resolved(value) for key, value in values.items()}
     return parse_settings(plain)
 
 
@@ -92,6 +95,12 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise InputError(_describe(error)) from error
+
+
+def _resolved(value: Any) -> Any:
+    if not OmegaConf.is_config(value):
+        return value
+    return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
 
 
 def _describe(error: BaseException) -> str:
@@ -116,12 +125,12 @@ def _check_group_choice(hydra: Hydra, word: str) -> None:
     """Refuse `model=papr` by itself, before the schema costs an import of torch."""
     override = parse_override(word)
     group = override.key_or_group
-    if not (CONF / group).is_dir() or not group.isidentifier() or override.is_delete():
+    if group not in groups() or override.is_delete():
         return
     options = hydra.config_loader.get_group_options(group)
     swept = override.is_discrete_sweep()
     for choice in override.sweep_iterator() if swept else [override.value()]:
-        if isinstance(choice, str) and choice not in options:
+        if not isinstance(choice, dict) and choice not in options:
             raise InputError(f"{group}={choice}: no such {group}; choose from {', '.join(options)}")
 
 
@@ -129,6 +138,7 @@ def _store_schema() -> None:
     from mc_latent.experiments.settings import Settings
 
     schema = OmegaConf.create(Settings().to_dict())
+    schema.data.train = MISSING  # A group cannot unset a default.
     # Scorers check their own settings, so any key may be given there without a `+`.
     OmegaConf.set_struct(schema.model.settings, False)
     ConfigStore.instance().store("mc_latent_schema", schema, provider="mc_latent")

@@ -9,13 +9,13 @@ from mc_latent.experiments.run_folder import RunFolder
 from mc_latent.experiments.settings import Settings
 
 Epoch = list[list[float]]
-"""For each run, its training loss and its held-out accuracy, which is NaN if there is none."""
+"""For each run, its share of mistakes and its held-out accuracy, which is NaN if there is none."""
 
 
 @contextmanager
 def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, Epoch], None]]:
     """A function that adds an epoch to an empty curve. A resumed fit adds its earlier ones too."""
-    lines = ["epoch,rate,seed,loss,accuracy\n"]
+    lines = ["epoch,rate,seed,mistakes,accuracy\n"]
     folder.write_text(CURVE, lines[0])
     with ExitStack() as cleanup:
         board = None
@@ -25,9 +25,13 @@ def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, 
             board = cleanup.enter_context(SummaryWriter(folder.path / TENSORBOARD, purge_step=0))
 
         def add(epoch: int, points: Epoch) -> None:
-            for run, (loss, accuracy) in zip(settings.runs, points, strict=True):
-                known = {"loss": loss} | ({} if math.isnan(accuracy) else {"accuracy": accuracy})
-                lines.append(f"{epoch},{run.rate},{run.seed},{loss},{known.get('accuracy', '')}\n")
+            for run, (mistakes, accuracy) in zip(settings.runs, points, strict=True):
+                known = {"mistakes": mistakes} | (
+                    {} if math.isnan(accuracy) else {"accuracy": accuracy}
+                )
+                lines.append(
+                    f"{epoch},{run.rate},{run.seed},{mistakes},{known.get('accuracy', '')}\n"
+                )
                 for name, value in known.items():
                     if board:
                         board.add_scalar(f"{name}/rate_{run.rate}_seed_{run.seed}", value, epoch)

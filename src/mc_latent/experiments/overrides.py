@@ -8,6 +8,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from mc_latent.errors import InputError
+from mc_latent.experiments.run_files import groups
 
 _TEXT_KEY = re.compile(r"output|data\.(train|dev|test)|(annotator|vectors)\.\w+")
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
@@ -18,8 +19,9 @@ def parse_override(word: str) -> Override:
     try:
         return OverridesParser.create().parse_overrides([word])[0]
     except HydraException as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{word!r}: expected KEY=VALUE in Hydra's grammar: {cause}") from error
+        raise InputError(
+            f"{word!r}: expected KEY=VALUE, with a list as [a,b] and odd characters in quotes"
+        ) from error
 
 
 def protect(word: str, sweep: bool = False) -> str:
@@ -34,6 +36,8 @@ def protect(word: str, sweep: bool = False) -> str:
     """
     key, equals, value = word.partition("=")
     name = key.lstrip("+")
+    if name in groups():  # `+experiment=...` is a habit from other Hydra projects.
+        return name + equals + value
     if name in _HYDRA_FOLDERS:
         return f"output={value}"
     is_setting = name.startswith("model.settings")

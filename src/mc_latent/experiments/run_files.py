@@ -22,6 +22,12 @@ STATE = "resume.state"
 TENSORBOARD = "tensorboard"
 
 
+def groups() -> dict[str, list[str]]:
+    """The config groups that ship, each with its options."""
+    folders = sorted(path for path in CONF.iterdir() if path.is_dir())
+    return {each.name: sorted(path.stem for path in each.glob("*.yaml")) for each in folders}
+
+
 def read_json(path: Path) -> dict[str, Any]:
     """A run's record or metrics."""
     try:

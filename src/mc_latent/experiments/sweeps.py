@@ -61,12 +61,11 @@ def sweep(*words: str, config_dir: str | Path | None = None) -> Sweep:
     try:
         with one_line_errors(), _thread_limit(config):
             hydra.multirun(PRIMARY, job, overrides)
-    except RuntimeError as error:  # How joblib and submitit report a killed or unstarted job.
-        cause = str(error).splitlines()[0]
-        raise InputError(f"the launcher stopped, and finished jobs are kept: {cause}") from error
-    except ValueError:  # Optuna has no best trial to report if all of them failed.
-        if _failures(folder) == earlier:
-            raise
+    except InputError:
+        raise
+    except (RuntimeError, ValueError) as error:  # A killed job, no Slurm, or no good Optuna trial.
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"the sweep stopped, and finished jobs are kept: {cause}") from error
     return Sweep(folder, sorted(path for path, _ in _failures(folder) - earlier))
 
 
@@ -92,7 +91,7 @@ def _job_folder(config: Mapping[str, Any], swept: Sequence[str]) -> Path:
     words: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
     varied = sorted(word for word in words if parse_override(word).key_or_group in swept)
     label = re.sub(r"[^\w.,=-]+", "_", ",".join(varied), flags=re.ASCII).strip("_") or "job"
-    root, ending = Path(config["output"]), f"-{digest(identity(config))[:10]}"
+    root, ending = Path(config["output"]), f"@{digest(identity(config))[:10]}"
     return next(root.glob(f"*{ending}"), root / f"{label[:_MAX_LABEL_CHARACTERS]}{ending}")
 
 

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 from mc_latent.errors import InputError
-from mc_latent.experiments.run_files import CONF, ERROR
+from mc_latent.experiments.run_files import ERROR, groups
 
 
 def run(words: Sequence[str]) -> None:
@@ -47,15 +47,11 @@ def _sweep(arguments: Namespace) -> None:
 
 
 def _parser() -> ArgumentParser:
-    groups = [
-        f"  {group.name + '=':<12}{', '.join(sorted(path.stem for path in group.glob('*.yaml')))}"
-        for group in sorted(CONF.iterdir())
-        if group.is_dir()
-    ]
+    listed = [f"  {name + '=':<12}{', '.join(options)}" for name, options in groups().items()]
     parser = ArgumentParser(
         prog="mc-latent train",
         description=__doc__,
-        epilog="\n".join(["config groups:", *groups]),
+        epilog="\n".join(["config groups:", *listed]),
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
