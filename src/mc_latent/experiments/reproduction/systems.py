@@ -1,0 +1,40 @@
+"""The models that the papers' rows name."""
+
+from pathlib import Path
+from typing import Any
+
+from mc_latent.reader import Architecture
+from mc_latent.scorers.catalog import scorer_classes
+
+_MC160_WEIGHTS = {"whole_story": 1.0, "distance": 10.0}
+_RULES = ("coreference", "negation", "stemming")
+ENTAILMENT_WEIGHTS = {"mc160": 50.0, "mc500": 19.0}
+"""Those of Smith et al.'s released system."""
+
+SW_D = Architecture(("sliding_window",), settings={"sliding_window": {"fixed": True}})
+
+
+def li(row: str, settings: dict[str, dict[str, Any]]) -> Architecture:
+    """The sum that a row of Li et al.'s Table 3 spells out.
+
+    >>> li("h_g + h'_t (VOTE)", {})
+    Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={})
+    """
+    names = {getattr(scorer, "symbol", None): name for name, scorer in scorer_classes().items()}
+    symbols = row.removesuffix(" (VOTE)").split(" + ")
+    return Architecture(tuple(names[symbol] for symbol in symbols), "VOTE" in row, settings)
+
+
+def smith(row: str, corpus: str) -> Architecture:
+    """A row of Smith et al.'s Table 1, under their weights for the corpus."""
+    if row == "SW+D":
+        return SW_D
+    rules = {rule: row == "Final system" or rule in row for rule in _RULES}
+    weights = _MC160_WEIGHTS if corpus == "mc160" else {}
+    return Architecture(("smith",), settings={"smith": {"fixed": True, **rules, **weights}})
+
+
+def with_scores(base: Architecture, files: list[Path], weight: float) -> Architecture:
+    """`base` plus the scores in these files."""
+    added = {"score_file": {"files": [str(path) for path in files], "weight": weight}}
+    return Architecture((*base.scorers, "score_file"), settings=base.settings | added)
