@@ -2,63 +2,81 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from mc_latent.experiments.linear import LinearModel, Search
 from mc_latent.features.batch import Batch, Encoded, batches
-from mc_latent.optim import AveragedPerceptron, perceptron_loss
+from mc_latent.optim import AveragedPerceptron
 from mc_latent.reader import Model
 
-_LOOKAHEAD = 6
+_LOOKAHEAD = 4
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Q consecutive questions, scored together."""
+
+    answers: np.ndarray
+    padding: np.ndarray
+    """[Q, O]: -inf at padded options, else 0."""
+    searches: list[Search]
+    batch: Batch | None
+    """Kept only if some scorer runs as a module."""
 
 
 class PerceptronFit:
     """Trains a stack of R models, each on its own subset of the questions, in their order.
 
     `trains_on` is [R, questions] and `rates` is [R]. Each model ends with the weights that it
-    would have reached alone.
+    would have reached alone. Scorers that are not plain sums of `LinearPotential`s learn by
+    autograd, which is slower.
     """
 
     def __init__(
         self, model: Model, questions: Sequence[Encoded], trains_on: Tensor, rates: Tensor
     ) -> None:
         self.model = model
-        like = model.temperature
-        self._rates = rates.to(like)
+        self._questions, self._trains_on = questions, trains_on
+        self._rates = rates.numpy(force=True)
+        self._linear = LinearModel(model, questions)
+        self._others = torch.nn.ModuleList(
+            scorer for name, scorer in model.scorers.items() if name not in self._linear.names
+        )
         self._sums = {key: torch.zeros_like(value) for key, value in model.named_parameters()}
-        self._steps = torch.zeros_like(self._rates)
-        # Weights change only at a mistake, so a lone model can score several questions ahead.
-        size = _LOOKAHEAD if len(rates) == 1 else 1
-        self._stretches: list[tuple[Tensor, list[Batch]]] = []
-        members = zip(trains_on.T.tolist(), questions, strict=True)
-        for learners, stretch in groupby(members, key=lambda member: member[0]):
-            if any(learners):
-                grouped = batches((question for _, question in stretch), size)
-                moved = [batch.to(like.device, like.dtype) for batch in grouped]
-                self._stretches.append((torch.tensor(learners).to(like), moved))
+        self._steps = model.temperature.new_zeros(len(rates))
 
     def run_epoch(self) -> Tensor:
         """One pass over the questions. Returns each model's share of mistakes: [R]."""
-        steps_before, mistakes = self._steps.clone(), torch.zeros_like(self._steps)
-        for learners, stretch in self._stretches:
+        steps_before, mistakes = self._steps.clone(), np.zeros(len(self._rates))
+        self._linear.read()
+        for learners, blocks in self._stretches:
             # A model's average covers only the stretches that it learns from.
-            optimizer = AveragedPerceptron(self.model.parameters(), lr=1.0)
-            for batch in stretch:
-                mistakes += self._learn(batch, optimizer, learners)
-            steps = learners * sum(map(len, stretch))
+            weights = [self._linear.weights, *self._others.parameters()]
+            optimizer = AveragedPerceptron(weights, lr=1.0)
+            with torch.inference_mode(not self._others):
+                for block in blocks:
+                    self._learn(block, optimizer, learners, mistakes)
+            steps = self._steps.new_tensor(learners * sum(len(block.answers) for block in blocks))
             self._steps += steps
             with optimizer.averaged():
+                self._linear.write()
                 for key, weight in self.model.named_parameters():
                     self._sums[key] += weight.detach() * _per_model(steps, weight)
-        return mistakes / (self._steps - steps_before)
+        self._linear.write()
+        return self._steps.new_tensor(mistakes) / (self._steps - steps_before)
 
     def result(self) -> Model:
-        """The stack with its weights averaged over all steps so far."""
+        """The stack with its weights averaged over all steps so far, if there were any."""
         averaged = deepcopy(self.model)
         for key, weight in averaged.named_parameters():
-            weight.data = self._sums[key] / _per_model(self._steps, weight)
+            steps = _per_model(self._steps, weight)
+            weight.data = torch.where(steps > 0, self._sums[key] / steps, weight.data)
         return averaged
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -66,26 +84,67 @@ class PerceptronFit:
         sums = {f"sum.{key}": value for key, value in self._sums.items()}
         return {**self.model.state_dict(), **sums, "steps": self._steps}
 
-    def _learn(self, batch: Batch, optimizer: AveragedPerceptron, learners: Tensor) -> Tensor:
-        mistakes = torch.zeros_like(learners)
-        done = 0
-        while done < len(batch):
-            scores = self.model(batch)
-            wrong = (scores.argmax(-1) != batch.answer) * learners[:, None]
+    @cached_property
+    def _stretches(self) -> list[tuple[np.ndarray, list[_Block]]]:
+        """Runs of questions that the same models learn from, and a mask [R] of those models."""
+        # Weights change only at a mistake, so a lone model can score several questions ahead.
+        size = _LOOKAHEAD if len(self._rates) == 1 else 1
+        members = zip(self._trains_on.T.tolist(), self._questions, strict=True)
+        return [
+            (np.array(learners), list(map(self._block, batches((q for _, q in stretch), size))))
+            for learners, stretch in groupby(members, key=lambda member: member[0])
+            if any(learners)
+        ]
+
+    def _block(self, batch: Batch) -> _Block:
+        like = self._steps
+        return _Block(
+            batch.answer.numpy(),
+            np.where(batch.option_mask.numpy(), 0, -np.inf),
+            self._linear.searches(batch),
+            batch.to(like.device, like.dtype) if self._others else None,
+        )
+
+    def _learn(
+        self,
+        block: _Block,
+        optimizer: AveragedPerceptron,
+        learners: np.ndarray,
+        mistakes: np.ndarray,
+    ) -> None:
+        """Lines 6 to 12 for each question of a block, which is scored again after each update."""
+        shape = (len(learners), *block.padding.shape)
+        runs, done = np.arange(len(learners)), 0
+        while done < len(block.answers):
+            found = [search() for search in block.searches]
+            outputs = [scorer(block.batch).expand(shape) for scorer in self._others]
+            parts = [scores for scores, _ in found] + [scores.flatten(1) for scores in outputs]
+            scores = sum(parts[1:], parts[0]).numpy(force=True).reshape(shape)
+            guesses = (scores + block.padding).argmax(-1)
+            wrong = (guesses != block.answers) & learners[:, None]
             ahead = wrong.any(0).tolist()[done:]
             if True not in ahead:
                 optimizer.skip(len(ahead))
-                break
+                return
             optimizer.skip(ahead.index(True))
             mistake = done + ahead.index(True)
-            answer = batch.answer[mistake].expand(len(learners))
-            losses = perceptron_loss(scores[:, mistake], answer, "none")
-            losses.backward(self._rates * learners)
+
+            # The gradient is C · (Φ(x, ŷ) - Φ(x, y*)), so these are the options' coefficients.
+            signs, rates = np.zeros(shape), self._rates * wrong[:, mistake]
+            signs[runs, mistake, guesses[:, mistake]] = rates
+            signs[:, mistake, block.answers[mistake]] = -rates
+            coefficients = torch.from_numpy(signs.reshape(len(runs), -1, 1)).to(self._steps)
+            self._linear.set_gradient(
+                [phi for _, backward in found for phi in backward(coefficients)]
+            )
+            if learned := [scores for scores in outputs if scores.requires_grad]:
+                torch.autograd.backward(learned, [coefficients.view(shape)] * len(learned))
             optimizer.step()
-            self.model.zero_grad()
+            self._linear.refresh()
+            if learned:
+                self._others.zero_grad()
             mistakes += wrong[:, mistake]
             done = mistake + 1
-        return mistakes
 
 
 def _per_model(values: Tensor, weight: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mc_latent.reader import Model
 
@@ -21,10 +21,8 @@ def unstack(stacked: Model, index: int) -> Model:
 
 
 def _with_tensors(model: Model, make: Callable[[str, Tensor], Tensor]) -> Model:
-    copy = deepcopy(model)
-    for key, tensor in copy.state_dict().items():
-        path, _, name = key.rpartition(".")
-        owner, made = copy.get_submodule(path), make(key, tensor)
-        is_parameter = isinstance(getattr(owner, name), nn.Parameter)
-        setattr(owner, name, nn.Parameter(made) if is_parameter else made)
+    copy, originals = deepcopy(model), model.state_dict()
+    for key, tensor in copy.state_dict(keep_vars=True).items():
+        # In place, so that shared weights stay shared and frozen ones frozen.
+        tensor.data = make(key, originals[key])
     return copy

@@ -1,0 +1,88 @@
+"""Scorers with so few choices of z that their Φ can be listed: h_g, h_f and h_s."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from mc_latent.experiments.linear.scorer import LinearScorer
+from mc_latent.experiments.linear.states import States, per_option
+from mc_latent.features.batch import Batch, Encoded
+from mc_latent.features.structures import SENTENCE_PAIR
+from mc_latent.scorers import LinearPotential
+
+Backward = Callable[[Tensor], list[Tensor]]
+"""From a coefficient for each option, [R, T, 1], to that sum of their Φ, in blocks of [R, F]."""
+
+
+def is_enumerable(scorer: LinearScorer, questions: Sequence[Encoded]) -> bool:
+    """Whether z is nothing, a pair of sentences with only its own features, or one variable."""
+    if scorer.structure is None:
+        return True
+    if scorer.edges:
+        of_pair = all(potential.table.scope == "sentence pair" for potential in scorer.edges)
+        return scorer.structure == SENTENCE_PAIR.name and of_pair and not scorer.nodes
+    return all(question.variables[scorer.structure].heads.shape[1] == 1 for question in questions)
+
+
+class Enumeration:
+    """Finds each option's best z under each row of `weights`, which may change between calls."""
+
+    def __init__(self, scorer: LinearScorer, batch: Batch, weights: Tensor) -> None:
+        features = _choices(scorer, batch)
+        self._weights = weights
+        self._shape = (len(weights), *features.shape[:-1])
+        self._columns = torch.from_numpy(features.reshape(-1, features.shape[-1]).T).to(weights)
+
+    def __call__(self) -> tuple[Tensor, Backward]:
+        """The best scores, [R, T], and the way to their features."""
+        scores = self._weights.mm(self._columns).view(self._shape)
+        best, choice = scores.max(-1)
+
+        def backward(signs: Tensor) -> list[Tensor]:
+            used = scores.zero_().scatter_(-1, choice.unsqueeze(-1), signs)
+            return [linear(used.flatten(1), self._columns)]
+
+        return best, backward
+
+
+def _choices(scorer: LinearScorer, batch: Batch) -> np.ndarray:
+    """Φ as [T, choices, F]. The first choice stands in for padding, which changes no maximum."""
+    if scorer.structure is None:
+        return _side_by_side(scorer.nodes, batch)[:, None]
+    if scorer.edges:
+        return _sentence_pairs(_side_by_side(scorer.edges, batch), batch)
+    states = States(scorer, batch)
+    tree, _, state = places = states.allowed.nonzero()
+    rows = states.features(scorer.nodes, places)
+    features = np.zeros((len(states.allowed), states.allowed.shape[-1], rows.shape[-1]))
+    features[tree[state == 0]] = rows[state == 0, None]
+    features[tree, state] = rows
+    return features
+
+
+def _side_by_side(potentials: list[LinearPotential], batch: Batch) -> np.ndarray:
+    tables = [batch.features[potential.table.name].numpy() for potential in potentials]
+    return np.concatenate([per_option(table, batch) for table in tables], -1)
+
+
+def _sentence_pairs(values: np.ndarray, batch: Batch) -> np.ndarray:
+    """[T, S, S, F] as a list of pairs, in one order only if the other scores the same."""
+    trees, count, _, width = values.shape
+    by_pair = values.reshape(trees, -1, width)
+    first, second = _unordered_pairs(count)
+    features = by_pair.take(first * count + second, 1)
+    if not np.array_equal(features, by_pair.take(second * count + first, 1)):
+        features, (first, second) = by_pair, np.divmod(np.arange(count**2), count)
+    real = per_option(batch.sentences.numpy()[:, None, :, 0] >= 0, batch)
+    tree, padding = np.nonzero(~(real[:, first] & real[:, second]))
+    features[tree, padding] = features[tree, 0]
+    return features
+
+
+@cache
+def _unordered_pairs(count: int) -> tuple[np.ndarray, ...]:
+    return np.triu_indices(count)
