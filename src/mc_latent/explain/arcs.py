@@ -1,8 +1,10 @@
 """Where words and arcs go, in pixels. The picture and the figures for papers share it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from math import ceil
 from unicodedata import east_asian_width
 
 from mc_latent.explain.facts import Arc
@@ -10,7 +12,7 @@ from mc_latent.explain.facts import Arc
 LEVEL_HEIGHT = 19
 WORD_SIZE, LABEL_SIZE = 15, 10.5
 _MIN_COLUMN = 34
-_FAN = 4
+_FAN, _MAX_OFFSET = 4, 22
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,23 @@ def lay_out(needed: Sequence[float], arcs: Sequence[Arc]) -> Layout:
     """Columns at least as wide as `needed`, widened until every arc has room for its label."""
     widths = [max(round(width), _MIN_COLUMN) for width in needed]
     heights = [0] * len(widths)  # Of the highest arc so far over the gap after each word.
-    levels = []
+    above = Counter((arc.head, arc.dependent > arc.head) for arc in arcs)
+    drawn = []
     for arc in sorted(arcs, key=lambda arc: abs(arc.head - arc.dependent)):
         left, right = sorted((arc.head, arc.dependent))
-        room = sum(widths[left : right + 1]) - (widths[left] + widths[right]) / 2
-        lacking = max(round(text_width(arc.label, LABEL_SIZE) + 14 - room), 0)
+        # Lower arcs leave their head further out, so that they cross no higher one.
+        offset = min(2 + _FAN * above[arc.head, arc.dependent > arc.head], _MAX_OFFSET)
+        above[arc.head, arc.dependent > arc.head] -= 1
+        room = sum(widths[left : right + 1]) - (widths[left] + widths[right]) / 2 - offset
+        lacking = max(ceil(text_width(arc.label, LABEL_SIZE) + 4 - room), 0)
         widths[left] += lacking
         widths[right] += lacking
         height = max(heights[left:right], default=0) + LEVEL_HEIGHT
         heights[left:right] = [height] * (right - left)
-        levels.append((arc, height))
+        drawn.append((arc, offset if arc.head == left else -offset, height))
     centres = [end - width / 2 for end, width in zip(accumulate(widths), widths, strict=True)]
-    placed, fanned = [], dict[tuple[int, int], int]()
-    for arc, height in reversed(levels):
-        # Lower arcs leave their head further out, so that they cross no higher one.
-        side = 1 if arc.dependent > arc.head else -1
-        count = fanned[arc.head, side] = fanned.get((arc.head, side), 0) + 1
-        start = centres[arc.head] + side * min(2 + _FAN * count, widths[arc.head] / 2 - 2)
-        placed.append(PlacedArc(arc, start, centres[arc.dependent], height))
+    placed = [
+        PlacedArc(arc, centres[arc.head] + offset, centres[arc.dependent], height)
+        for arc, offset, height in drawn
+    ]
     return Layout(widths, centres, placed)

@@ -30,7 +30,7 @@ class Word(Struct, frozen=True):
     """Its support; None for a word with no hidden variable."""
     match: tuple[int, int] | None = None
     """The offsets of the passage word that it matches there."""
-    max_marginals: dict[int, float] = {}  # noqa: RUF012  msgspec copies it.
+    max_marginals: dict[int, float] = {}
     """By sentence: the scorer's best score with the word there, before any pin."""
     pinned: bool = False
 

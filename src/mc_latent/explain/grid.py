@@ -48,9 +48,9 @@ def make_grid(explanation: Explanation, support: Support) -> Grid:
         columns.append(column)
         needed.append(
             max(
-                text_width(column.text, WORD_SIZE) + 12,
+                text_width(column.text, WORD_SIZE) + 16,
                 text_width(word.frame, LABEL_SIZE) + 10,
-                max(text_width(column.match, _MATCH_SIZE) + 22, 56) if word.sentence else 0,
+                max(text_width(column.match, _MATCH_SIZE) + 26, 62) if word.sentence else 0,
             )
         )
     cells: dict[int, dict[int, float]] = {}
