@@ -133,10 +133,9 @@ class PerceptronFit:
             signs, rates = np.zeros(shape), self._rates * wrong[:, mistake]
             signs[runs, mistake, guesses[:, mistake]] = rates
             signs[:, mistake, block.answers[mistake]] = -rates
-            coefficients = torch.from_numpy(signs.reshape(len(runs), -1, 1)).to(self._steps)
-            self._linear.set_gradient(
-                [phi for _, backward in found for phi in backward(coefficients)]
-            )
+            coefficients = torch.from_numpy(signs.reshape(len(runs), 1, -1)).to(self._steps)
+            features = [phi for _, find_features in found for phi in find_features()]
+            self._linear.set_gradient(coefficients, features)
             if learned := [scores for scores in outputs if scores.requires_grad]:
                 torch.autograd.backward(learned, [coefficients.view(shape)] * len(learned))
             optimizer.step()

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
 
 from mc_latent.experiments.linear.scorer import LinearScorer
 from mc_latent.experiments.linear.states import States, per_option
@@ -14,8 +13,8 @@ from mc_latent.features.batch import Batch, Encoded
 from mc_latent.features.structures import SENTENCE_PAIR
 from mc_latent.scorers import LinearPotential
 
-Backward = Callable[[Tensor], list[Tensor]]
-"""From a coefficient for each option, [R, T, 1], to that sum of their Φ, in blocks of [R, F]."""
+Found = tuple[Tensor, Callable[[], list[Tensor]]]
+"""Each option's best score, [R, T], and a way to get Φ at its best z, in blocks of [R, T, F]."""
 
 
 def is_enumerable(scorer: LinearScorer, questions: Sequence[Encoded]) -> bool:
@@ -33,20 +32,16 @@ class Enumeration:
 
     def __init__(self, scorer: LinearScorer, batch: Batch, weights: Tensor) -> None:
         features = _choices(scorer, batch)
+        trees, choices, width = features.shape
         self._weights = weights
-        self._shape = (len(weights), *features.shape[:-1])
-        self._columns = torch.from_numpy(features.reshape(-1, features.shape[-1]).T).to(weights)
+        self._shape = (weights.shape[0], trees, choices)
+        self._rows = torch.from_numpy(features.reshape(-1, width)).to(weights)
+        self._columns = self._rows.T
+        self._first_rows = torch.arange(0, trees * choices, choices, device=weights.device)
 
-    def __call__(self) -> tuple[Tensor, Backward]:
-        """The best scores, [R, T], and the way to their features."""
-        scores = self._weights.mm(self._columns).view(self._shape)
-        best, choice = scores.max(-1)
-
-        def backward(signs: Tensor) -> list[Tensor]:
-            used = scores.zero_().scatter_(-1, choice.unsqueeze(-1), signs)
-            return [linear(used.flatten(1), self._columns)]
-
-        return best, backward
+    def __call__(self) -> Found:
+        best, choice = self._weights.mm(self._columns).view(self._shape).max(-1)
+        return best, lambda: [torch.embedding(self._rows, self._first_rows + choice)]
 
 
 def _choices(scorer: LinearScorer, batch: Batch) -> np.ndarray:

@@ -59,10 +59,10 @@ class LinearModel:
         for potential, columns in self._columns(self.weights):
             potential.weight.detach().copy_(columns)
 
-    def set_gradient(self, features: list[Tensor]) -> None:
-        """From the blocks of raw features that the searches gave."""
+    def set_gradient(self, coefficients: Tensor, features: list[Tensor]) -> None:
+        """To the sum of the options' Φ, as the searches gave it, times `coefficients` [R, 1, T]."""
         if features:
-            self.weights.grad = torch.cat(features, 1).mul_(self._scale)
+            self.weights.grad = coefficients.bmm(torch.cat(features, -1)).squeeze(1) * self._scale
 
     def refresh(self) -> None:
         """Let the searches see a change to `weights`, as `LinearPotential` would count it."""
