@@ -61,7 +61,10 @@ def _graded(
 ) -> Evaluation:
     credits = [credit(example, row) for example, row in zip(examples, scores, strict=True)]
     by_class = {
-        name: {"questions": int(inside.sum()), "accuracy": 100 * np.mean(credits, where=inside)}
+        name: {
+            "questions": int(inside.sum()),
+            "accuracy": 100 * float(np.mean(credits, where=inside)),
+        }
         for name, inside in zip(CLASSES, members.T, strict=True)
         if inside.any()
     }
