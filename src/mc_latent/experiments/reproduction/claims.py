@@ -45,6 +45,7 @@ CLAIMS: dict[str, tuple[_Row, _Row]] = {
     **_within(
         "smith_table_2",
         ("Smith et al. beat SW+D", "Final system", "SW+D"),
+        ("Smith et al. with RTE beat SW+D", "Final system + RTE", "SW+D"),
         ("RTE adds to Smith et al.", "Final system + RTE", "Final system"),
     ),
 }
@@ -71,6 +72,8 @@ def judge_claims(tables: Mapping[str, Sequence[Cell]]) -> Iterator[dict[str, Any
                 "ours": result.difference,
                 "low": low,
                 "high": high,
+                # The test needs one outcome a question, which a mean over seeds is not.
+                "mcnemar_p": result.mcnemar_p if len(first.credits) == 1 else None,
                 "verdict": "holds" if low > 0 else "reversed" if high < 0 else "within noise",
             }
 

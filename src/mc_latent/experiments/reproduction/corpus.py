@@ -16,6 +16,7 @@ from mc_latent.experiments.fitting import fit, initial_model
 from mc_latent.experiments.metrics import credit
 from mc_latent.experiments.settings import Settings
 from mc_latent.experiments.splits import encode
+from mc_latent.experiments.stacking import stack
 from mc_latent.features.batch import Encoded
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, Input
@@ -102,10 +103,9 @@ class Corpus:
     def _answer(self, models: Sequence[Model], splits: Splits) -> list[list[list[float]]]:
         questions = self._encode(inputs_of(models[0]), splits)
         places = [canonical(example)[1] for example in self.examples(splits)]
-        return [
-            [row[order].tolist() for row, order in zip(rows, places, strict=True)]
-            for rows in (score_questions(model, questions) for model in models)
-        ]
+        by_question = zip(score_questions(stack(models), questions), places, strict=True)
+        rows = [scores[:, order].tolist() for scores, order in by_question]
+        return [list(each) for each in zip(*rows, strict=True)]
 
     def _credits(self, scores: Sequence[Sequence[list[float]]], splits: Splits) -> np.ndarray:
         return np.array([list(map(credit, self.examples(splits), rows)) for rows in scores])

@@ -9,6 +9,7 @@ import pandas as pd
 from mc_latent.experiments.reproduction.tables import Cell
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SYMBOL = re.compile(r"h'?_[a-z]")
@@ -55,6 +56,7 @@ def claims_grid(claims: pd.DataFrame) -> pd.DataFrame:
             "published gain": _text(claims.published, "{:+.2f}"),
             "our gain": _text(claims.ours, "{:+.2f}"),
             "95% interval": interval,
+            "McNemar's p": _text(claims.mcnemar_p, "{:.3f}"),
             "verdict": claims.verdict,
         }
     )
@@ -84,9 +86,9 @@ def plot_figures(table: pd.DataFrame, title: str) -> "Figure":
     for axes, (name, part) in zip(all_axes, panels, strict=True):
         heights = part.row.map(rows.index)
         axes.errorbar(part.ours, heights, xerr=part.spread, fmt="o", capsize=3, label="ours")
-        axes.plot(part.published, heights, "x", color="C1", label="published")
+        _mark_published(axes, part.published, heights)
         axes.set_title(str(name), fontsize="medium")
-    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower right", ncols=2)
+    figure.legend(*all_axes[-1].get_legend_handles_labels(), loc="outside lower right", ncols=2)
     return figure
 
 
@@ -100,10 +102,15 @@ def plot_claims(claims: pd.DataFrame, title: str) -> "Figure":
         axes.axvline(0, color="black", linewidth=0.8)
         axes.hlines(heights, part.low, part.high)
         axes.plot(part.ours, heights, "o", label="ours")
-        axes.plot(part.published.astype(float), heights, "x", color="C1", label="published")
+        _mark_published(axes, part.published, heights)
         axes.set_title(_corpus_name(str(name)), fontsize="medium")
-    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower right", ncols=2)
+    figure.legend(*all_axes[-1].get_legend_handles_labels(), loc="outside lower right", ncols=2)
     return figure
+
+
+def _mark_published(axes: "Axes", figures: pd.Series, heights: pd.Series) -> None:
+    if figures.notna().any():
+        axes.plot(figures.astype(float), heights, "x", color="C1", label="published", zorder=3)
 
 
 def _panels(rows: Sequence[str], count: int, title: str, unit: str) -> tuple["Figure", list]:
