@@ -62,9 +62,7 @@ def test_the_picture_and_the_widget_in_jupyterlab(lab, new_page):
 
     picture.locator(".m-option").first.click()
     expect(picture.locator(".m-grid:visible")).to_contain_text("for A")
-    print("FOCUS", page.evaluate("document.activeElement.cloneNode().outerHTML"))
-    picture.get_by_role("radio").first.press("ArrowDown")
-    print("FOCUS", page.evaluate("document.activeElement.cloneNode().outerHTML"))
+    page.keyboard.press("ArrowDown")
     expect(picture.locator(".m-grid:visible")).to_contain_text("for B")
 
     widget.locator(".m-option").first.click()
@@ -106,4 +104,3 @@ def test_the_picture_and_the_widget_in_jupyterlab(lab, new_page):
     controls.get_by_role("button", name="Ask").click()
     expect(widget.locator(".m-question")).to_have_text("What did Zara feed <b>him</b>?")
     expect(widget.locator(".m-option").last).to_contain_text("worms")
-    page.screenshot(path="/tmp/ex/lab.png")

@@ -31,6 +31,8 @@ def templates() -> Environment:
     environment.globals.update(
         LETTERS=LETTERS, marks=marks, arc_path=_arc_path, rival_of=rival_of, asset=asset
     )
+    # On anything that takes focus: otherwise JupyterLab keeps the arrow and Enter keys for itself.
+    environment.globals["OWN_KEYS"] = "data-lm-suppress-shortcuts"
     return environment
 
 
