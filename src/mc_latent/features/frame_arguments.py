@@ -9,14 +9,17 @@ from mc_latent.features.padding import pad
 from mc_latent.features.paper import union_table
 from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question, Span
-from mc_latent.features.structures import Structure, Variables, candidate_sentences, stack_options
+from mc_latent.features.structures import (
+    MAX_FRAMES,
+    Structure,
+    Variables,
+    candidate_sentences,
+    stack_options,
+)
 from mc_latent.features.support_tuples import support_tuples
 from mc_latent.features.table import Table
 from mc_latent.features.terms import Text
 from mc_latent.text.frames import find_frames
-
-MAX_FRAMES = 32
-"""How many frames of one text get a variable. No MCTest question or option has more."""
 
 _Tuples = dict[int, tuple[np.ndarray, np.ndarray]]
 """By trigger: sentences and tokens, [members, K]. The first member is the trigger."""

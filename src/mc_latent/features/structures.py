@@ -17,6 +17,8 @@ from mc_latent.text.frames import find_frames
 
 MAX_OCCURRENCES = 96
 """How many occurrences of a word are its states. No word has more in an MCTest story."""
+MAX_FRAMES = 24
+"""How many frames of a question or an option are aligned: about twice the most in MCTest."""
 
 
 class Variables(NamedTuple):
@@ -145,7 +147,7 @@ def candidate_sentences(
 def _trigger_tuples(question: Question, text: Text) -> Variables:
     candidates = {
         frame.trigger: found
-        for frame in find_frames(text.document, arguments=False).frames or ()
+        for frame in (find_frames(text.document, arguments=False).frames or ())[:MAX_FRAMES]
         if (found := candidate_sentences(question, text, frame.trigger, frame.name))
     }
     sentences, occurrences = support_tuples(question, list(candidates.values()))

@@ -12,9 +12,7 @@ from mc_latent.features.question import Question
 from mc_latent.features.similarity import lex
 
 MAX_TRIGGER_TUPLES = 4096
-"""How many joint choices are kept. No MCTest question has more that differ in a feature."""
-_WORDS_AT_FULL_WIDTH = 16
-"""With more words than this, fewer choices are kept, so that the work stays bounded."""
+"""How many joint choices are kept. On MCTest train+dev, no question has more that differ."""
 
 
 def support_tuples(
@@ -49,7 +47,6 @@ def _item_sets(question: Question) -> list[int]:
 
 def _distinct_picks(question: Question, candidates: Sequence[Mapping[int, int]]) -> np.ndarray:
     items = _item_sets(question)
-    width = MAX_TRIGGER_TUPLES * _WORDS_AT_FULL_WIDTH // max(len(candidates), _WORDS_AT_FULL_WIDTH)
     # Each union of items maps to its last pick and, nested, the picks before it.
     unions: dict[int, Any] = {0: None}
     for found in candidates:
@@ -59,8 +56,9 @@ def _distinct_picks(question: Question, candidates: Sequence[Mapping[int, int]])
             for held, earlier in unions.items()
             for added, pick in picks.items()
         }
-        if len(unions) > width:
-            unions = {held: unions[held] for held in nlargest(width, unions, key=int.bit_count)}
+        if len(unions) > MAX_TRIGGER_TUPLES:
+            fullest = nlargest(MAX_TRIGGER_TUPLES, unions, key=int.bit_count)
+            unions = {held: unions[held] for held in fullest}
     rows, rest = [], tuple(unions.values())
     for _ in candidates:
         last, rest = zip(*rest, strict=True)
