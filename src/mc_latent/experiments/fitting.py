@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 
 from mc_latent.errors import InputError
+from mc_latent.experiments.gradient import GradientFit
 from mc_latent.experiments.perceptron import PerceptronFit
 from mc_latent.experiments.stacking import stack, unstack
 from mc_latent.features.batch import Encoded
+from mc_latent.features.paper import sentence_distance
 from mc_latent.reader import Architecture, Model
 
 
@@ -17,6 +20,10 @@ from mc_latent.reader import Architecture, Model
 class Recipe:
     """The training settings that all runs of one pass share."""
 
+    loss: Literal["perceptron", "margin", "softmax", "marginal_likelihood"] = "perceptron"
+    """Algorithm 2; or Adam on a hinge or softmax over best alignments, or a softmax over all."""
+    weight_decay: float = 0.0
+    """Adam's L2 penalty."""
     epochs: int = 10
     """The paper's M."""
     feature_scale: float = 10.0
@@ -44,7 +51,7 @@ def start_fit(
     runs: Sequence[Run],
     recipe: Recipe,
     device: torch.device | str = "cpu",
-) -> PerceptronFit:
+) -> PerceptronFit | GradientFit:
     """A fit at epoch 0. It works in float64, where stacking and batching change no decision."""
     trains_on = np.ones((len(runs), len(questions)), bool)
     for row, run in zip(trains_on, runs, strict=True):
@@ -57,7 +64,11 @@ def start_fit(
     model = stack([initial_model(architecture, run.seed) for run in runs])
     _scale_features(model, questions, trains_on, recipe)
     rates = torch.tensor([run.rate for run in runs], dtype=torch.float64)
-    return PerceptronFit(model.to(device), questions, torch.from_numpy(trains_on), rates)
+    common = (model.to(device), questions, torch.from_numpy(trains_on), rates)
+    if recipe.loss == "perceptron":
+        return PerceptronFit(*common)
+    seeds = [run.seed for run in runs]
+    return GradientFit(*common, seeds, recipe.loss, recipe.epochs, recipe.weight_decay)
 
 
 def fit(
@@ -101,7 +112,8 @@ def _scale_features(
         kept = torch.tensor([not {f.name, f.group} & set(recipe.without) for f in table.features])
         scale = recipe.feature_scale / np.where(spread > 1e-6, spread, 1)
         potential.scale *= torch.from_numpy(scale) * kept
-        potential.prior *= -recipe.distance_weight * kept
+        is_distance = torch.tensor([f.compute is sentence_distance for f in table.features])
+        potential.prior = potential.prior.masked_fill(is_distance, recipe.distance_weight) * kept
 
 
 def _variance(values: np.ndarray) -> np.ndarray:

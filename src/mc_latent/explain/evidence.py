@@ -10,7 +10,7 @@ from mc_latent.features.batch import Batch
 from mc_latent.scorers import LatentScorer
 
 MAX_EVIDENCE = 3
-_SHARE_OF_BEST = 0.25
+_SHARE_OF_BEST = 0.15
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,10 @@ class Evidence:
 
 
 def support(scorers: Iterable[nn.Module], batch: Batch) -> Tensor:
-    """[Q, O, S]: the share of each latent scorer's words that each sentence supports, added up."""
+    """[Q, O, S]: how much each sentence supports each option, added up over the scorers.
+
+    A latent scorer shares one point among its words. Another may have a `support(batch)` method.
+    """
     total = torch.zeros(
         *batch.option_mask.shape, batch.sentences.shape[1], device=batch.sentences.device
     )
@@ -34,6 +37,8 @@ def support(scorers: Iterable[nn.Module], batch: Batch) -> Tensor:
             aligned = sentences >= 0
             shares = aligned / aligned.sum(-1, keepdim=True).clamp(min=1)
             total.scatter_add_(-1, sentences.clamp(min=0), shares)
+        elif callable(own_support := getattr(scorer, "support", None)):
+            total += own_support(batch)
     return total
 
 

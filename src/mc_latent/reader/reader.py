@@ -23,7 +23,7 @@ from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.vectors import SpacyVectors
 
 SHIPPED = Path(__file__).parent / "shipped"
-DEFAULT_MODEL = "paper"
+DEFAULT_MODEL = "structured"
 
 
 class Reader:

@@ -1,0 +1,183 @@
+"""Where the words of a question and its options occur in the passage, exactly or by similarity."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mc_latent.features.passage import Passage, remembered
+from mc_latent.features.question import Question
+from mc_latent.features.similarity import unit
+from mc_latent.features.terms import Text, term_of, unigrams
+
+MAX_MATCHES = 1024
+"""How many matches a question keeps. Past it, the commonest words lose their weakest."""
+
+_SIMILAR_FROM = 0.45
+_SIMILAR_WORDS = 3
+_ABOUT_THE_QUESTION = frozenset(
+    term_of(word)
+    for word in ["story", "kind", "type", "name", "following", "happen", "many", "much", "first", "last", "second", "third", "before", "after", "not", "never", "thing", "one"]
+)
+_MAX_DEPTH = 16
+
+
+class Matches:
+    """M matches, each of one of U terms with a passage token, sorted by term.
+
+    Every term has one match of strength 0, so that none is without.
+    """
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.terms: dict[str, int] = {}
+        tokens = np.flatnonzero(np.isin(_sentence_of(question.passage), question.shortlist))
+        similarity, exact, is_name = self._compare(tokens)
+        self.closest = np.maximum(similarity, exact).max(1)
+        """[U]: the highest cosine with any word of the passage."""
+        self.count = exact.sum(1)
+        # Two names or two numbers have close vectors and never mean the same.
+        soft = (similarity - _SIMILAR_FROM) / (1 - _SIMILAR_FROM) * ~is_name[:, None]
+        soft[exact] = 0
+        if soft.shape[1] > _SIMILAR_WORDS:
+            soft *= soft >= np.partition(soft, -_SIMILAR_WORDS)[:, [-_SIMILAR_WORDS]] - 1e-5
+        strengths = np.maximum(exact, soft * np.where(self.count, 0.5, 1)[:, None])
+        kept = np.c_[np.ones(len(strengths), bool), _strongest(strengths)]
+        self.term, columns = np.nonzero(kept)
+        self.token = tokens[np.maximum(columns - 1, 0)]
+        self.strength = np.where(columns, strengths[self.term, columns - 1], 0).astype(np.float32)
+        self.slot = np.searchsorted(question.shortlist, _sentence_of(question.passage)[self.token])
+        self.starts = np.flatnonzero(columns == 0)
+
+    def _compare(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        question, passage = self.question, self.question.passage
+        spellings: dict[str, str] = {}
+        names = set()
+        for text in (question.text, *question.options):
+            for word in text.content_words:
+                spellings.setdefault(text.terms[word], text.spellings[word])
+                if text.tokens[word].pos in ("PROPN", "NUM"):
+                    names.add(text.terms[word])
+        spellings = spellings or {"": ""}
+        self.terms = {term: index for index, term in enumerate(spellings)}
+        directions = unit(passage.vectors.lookup(list(spellings.values())))
+        similarity = directions @ _word_directions(passage)[tokens].T
+        exact = np.zeros((len(spellings), len(passage.tokens)), bool)
+        for row, term in zip(exact, spellings, strict=True):
+            row[passage.places(unigrams).get(term, [])] = True
+        return similarity, exact[:, tokens], np.array([term in names for term in spellings])
+
+    def best(self, values: np.ndarray | float = 1.0) -> np.ndarray:
+        """[..., M] values, weighed by strength, as each term's highest: [..., U]."""
+        return np.maximum.reduceat(self.strength * values, self.starts, axis=-1)
+
+    def has(self, text: Text, *parts_of_speech: str) -> np.ndarray:
+        """[U]: which terms the text holds, as one of these parts of speech if any are given."""
+        held = np.zeros(len(self.terms), np.float32)
+        for word in text.content_words:
+            if not parts_of_speech or text.tokens[word].pos in parts_of_speech:
+                held[self.terms[text.terms[word]]] = 1
+        return held
+
+    @cached_property
+    def in_sentences(self) -> np.ndarray:
+        """[U, S]: each term's strongest match in each shortlisted sentence."""
+        strengths = np.zeros((len(self.terms), len(self.question.shortlist)), np.float32)
+        np.maximum.at(strengths, (self.term, self.slot), self.strength)
+        return strengths
+
+    @cached_property
+    def rarity(self) -> np.ndarray:
+        """[U]: inverse sentence frequency, from about 1 down to 0."""
+        holders = np.maximum((self.in_sentences == 1).sum(1), 1)
+        sentences = len(self.question.shortlist) + 1
+        return (np.log(sentences / (holders + 0.5)) / np.log(sentences) + 0.05).astype(np.float32)
+
+    @cached_property
+    def in_question(self) -> np.ndarray:
+        return self.has(self.question.text)
+
+    @cached_property
+    def in_options(self) -> np.ndarray:
+        return np.stack([self.has(option) for option in self.question.options])
+
+    @cached_property
+    def question_weights(self) -> np.ndarray:
+        """[U], summing to 1."""
+        topical = np.array([0.5 if term in _ABOUT_THE_QUESTION else 1 for term in self.terms])
+        return shares(self.in_question * self.rarity * topical)
+
+    @cached_property
+    def distinctive(self) -> np.ndarray:
+        """[O, U]: an option's terms, discounted where the question or other options have them."""
+        holders = self.in_options.sum(0)
+        common = np.where(self.in_question, 0.1, 1) * np.where(
+            holders == len(self.in_options), 0.1, 1
+        )
+        return (self.in_options * common / np.sqrt(np.maximum(holders, 1))).astype(np.float32)
+
+    @cached_property
+    def option_weights(self) -> np.ndarray:
+        """[O, U], each row summing to 1."""
+        return shares(self.distinctive * self.rarity)
+
+    @cached_property
+    def word_offsets(self) -> np.ndarray:
+        """[M, M]: how many words the first match lies after the second."""
+        positions = _word_positions(self.question.passage)[self.token]
+        return positions[:, None] - positions
+
+    @cached_property
+    def path_lengths(self) -> np.ndarray:
+        """[M, M]: the dependency edges between two matches; infinite across sentences."""
+        ancestors = _ancestors(self.question.passage)[self.token]
+        depths = (ancestors >= 0).sum(1)
+        first, second = np.nonzero(self.slot[:, None] == self.slot)
+        shared = ((ancestors[first] == ancestors[second]) & (ancestors[first] >= 0)).sum(1)
+        lengths = np.full((len(depths), len(depths)), np.inf, np.float32)
+        lengths[first, second] = depths[first] + depths[second] - 2 * shared
+        return lengths
+
+
+@remembered
+def matches(question: Question) -> Matches:
+    return Matches(question)
+
+
+def shares(weights: np.ndarray) -> np.ndarray:
+    """Scaled to sum to 1 along the last axis; zeros stay zeros."""
+    return (weights / np.maximum(weights.sum(-1, keepdims=True), 1e-9)).astype(np.float32)
+
+
+def _strongest(strengths: np.ndarray) -> np.ndarray:
+    kept = strengths > 0
+    if kept.sum() > MAX_MATCHES:
+        ranks = np.argsort(np.argsort(-strengths, axis=1, kind="stable"), axis=1)
+        kept &= ranks < max(np.sort(ranks[kept])[MAX_MATCHES], 1)
+    return kept
+
+
+@remembered
+def _sentence_of(passage: Passage) -> np.ndarray:
+    return np.array(passage.sentence_of)
+
+
+@remembered
+def _word_directions(passage: Passage) -> np.ndarray:
+    return unit(passage.word_vectors)
+
+
+@remembered
+def _word_positions(passage: Passage) -> np.ndarray:
+    return np.cumsum([bool(term) for term in passage.terms], dtype=np.float32)
+
+
+@remembered
+def _ancestors(passage: Passage) -> np.ndarray:
+    """[tokens, depth]: the path from each token's root down to the token, padded with -1."""
+    heads = np.array([*(token.head for token in passage.tokens), -1])
+    upwards = [np.arange(len(passage.tokens))]
+    while len(upwards) < _MAX_DEPTH and (above := heads[upwards[-1]]).max() >= 0:
+        upwards.append(above)
+    paths = np.stack(upwards, 1)
+    steps_up = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(len(upwards))
+    return np.where(steps_up >= 0, np.take_along_axis(paths, steps_up.clip(0), 1), -1)

@@ -1,0 +1,33 @@
+"""Feature weights that depend on the question's class."""
+
+import torch
+from torch import Tensor, nn
+
+from mc_latent.features.batch import Batch, Trees
+from mc_latent.features.question_classes import CLASS_TABLE, CLASSES
+from mc_latent.features.table import Table
+from mc_latent.scorers.potentials import LinearPotential
+
+_ADJUSTED = ("who", "why", "where", "how", "numerical", "temporal")
+_ADJUSTMENT = 0.4
+"""Shrinks a class's own weights, so that weight decay holds them nearer the shared ones."""
+
+
+class ConditionedPotential(LinearPotential):
+    """Shared weights, adjusted for some classes. "Which is not" questions have their own."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self.inputs = (table, CLASS_TABLE)
+        self.by_class = nn.Parameter(torch.zeros(1 + len(_ADJUSTED), len(table.features)))
+
+    def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
+        classes = batch.features[CLASS_TABLE.name][:, 0].to(self.weight.dtype)
+        # "Why didn't she go?" asks for what is so, like any other question.
+        negated = classes[:, CLASSES.index("negation")] * (1 - classes[:, CLASSES.index("why")])
+        plain = 1 - negated[:, None]
+        adjusted = classes[:, [CLASSES.index(name) for name in _ADJUSTED]] * plain * _ADJUSTMENT
+        weights = torch.cat([negated[:, None], adjusted], 1) @ self.by_class
+        weights = (weights + plain * self.weight[..., None, :]) * self.scale[..., None, :]
+        values = batch.features[self.table.name].to(weights.dtype)
+        return torch.einsum("qof,...qf->...qo", values, weights)

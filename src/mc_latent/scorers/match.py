@@ -1,0 +1,35 @@
+"""The `structured` model's scorer of whole options."""
+
+import torch
+from torch import Tensor, nn
+
+from mc_latent.features.batch import Batch
+from mc_latent.features.relevance import RELEVANCE
+from mc_latent.features.structured import OPTION_MATCH
+from mc_latent.scorers.conditioned import ConditionedPotential
+from mc_latent.scorers.potentials import LinearPotential
+
+_SUPPORT = 4.0
+"""Against one point from each other scorer: relevance ranks sentences best."""
+
+
+class MatchScorer(nn.Module):
+    """h_m: how an option's words lie in the passage, beside the question's and its rivals'."""
+
+    name = "match"
+    symbol = "h_m"
+
+    def __init__(self, *, by_class: bool = True) -> None:
+        super().__init__()
+        self.potential = (ConditionedPotential if by_class else LinearPotential)(OPTION_MATCH)
+        self.inputs = (RELEVANCE,)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """[Q, O] scores."""
+        return self.potential(batch)
+
+    def support(self, batch: Batch) -> Tensor:
+        """[Q, O, S]: points shared among the sentences by their relevance."""
+        relevance = batch.features[RELEVANCE.name][..., 0]
+        is_sentence = batch.sentences[:, None, :, 0] >= 0
+        return _SUPPORT * relevance.where(is_sentence, -torch.inf).softmax(-1)
