@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import unwrap
 from math import inf
 from typing import Any
 
@@ -42,7 +43,8 @@ class AveragedPerceptron(Optimizer):
         if not 0 <= lr < inf:
             raise InputError(f"lr: expected a finite number of at least 0, got {lr}")
         # Each group counts its own steps, so one added later is averaged from then on.
-        super().add_param_group(param_group | {"steps": 0})
+        # Unwrapped, because the wrapper imports the compiler, which takes as long as torch itself.
+        unwrap(Optimizer.add_param_group)(self, param_group | {"steps": 0})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights."""
