@@ -1,4 +1,9 @@
-# Algorithm 2, with the paper's C.
-loss: perceptron
-rate: 0.001
-weight_decay: 0.0
+# @package _global_
+# Algorithm 2, with the paper's C and M.
+optim:
+  loss: perceptron
+  rate: 0.001
+  weight_decay: 0.0
+trainer:
+  epochs: 10
+  feature_scale: 10.0

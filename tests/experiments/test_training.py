@@ -156,7 +156,12 @@ def test_a_failed_run_keeps_its_traceback_and_frees_its_folder(workspace):
     ("loss", "damaged"), [("perceptron", False), ("softmax", False), ("perceptron", True)]
 )
 def test_a_stopped_fit_ends_with_the_same_weights(loss, damaged, workspace, monkeypatch, capsys):
-    words = [f"optim.loss={loss}", "trainer.epochs=3", "trainer.folds=2"]
+    words = [
+        f"optim.loss={loss}",
+        "trainer.epochs=3",
+        "trainer.folds=2",
+        "trainer.validate_epochs=true",
+    ]
     expected, save = run("whole", *words), RunFolder.save_state
 
     def save_and_stop(*arguments):
@@ -173,6 +178,7 @@ def test_a_stopped_fit_ends_with_the_same_weights(loss, damaged, workspace, monk
     assert ("resuming after epoch 1" in capsys.readouterr().err) != damaged
     assert weights(workspace / "cut") == weights(workspace / "whole")
     assert Path("cut/curve.csv").read_text() == Path("whole/curve.csv").read_text()
+    assert pd.read_csv("cut/curve.csv").accuracy.iloc[-1] == expected["objective"]
     assert not state.exists()
 
 

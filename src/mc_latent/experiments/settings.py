@@ -33,6 +33,8 @@ class _Trainer:
     folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
     use_dev: bool = False
     device: str = "cpu"
+    validate_epochs: bool | None = None
+    """Grade held-out questions after each epoch. By default, only without folds: it is slow."""
     tensorboard: bool = False
 
 
@@ -85,6 +87,11 @@ class Settings:
         if self.trainer.folds:
             return "cross_validation"
         return "dev" if self.data.dev and not self.trainer.use_dev else None
+
+    @property
+    def validates_epochs(self) -> bool:
+        wanted = self.trainer.validate_epochs
+        return bool(self.validation) and (not self.trainer.folds if wanted is None else wanted)
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self))

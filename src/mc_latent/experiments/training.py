@@ -22,6 +22,7 @@ from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS,
 from mc_latent.experiments.run_folder import RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
 from mc_latent.experiments.splits import Split, deployable, encode
+from mc_latent.features.batch import Encoded
 from mc_latent.features.extractor import Extractor
 from mc_latent.reader import Model, Reader
 from mc_latent.text.sources import make_annotator, make_vectors
@@ -49,14 +50,14 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
     with claim(path, settings, inputs) as folder:
         if folder.is_finished:
             return _earlier_metrics(folder, reuse_across_code)
-        splits, runs = _plan(settings, data, extractor)
-        stacked = _fit(folder, settings, splits, runs)
+        questions, runs, splits = _plan(settings, data, extractor)
+        stacked = _fit(folder, settings, questions, runs, splits)
         metrics, chosen = _measure(settings, splits, stacked)
         temperature = metrics["temperature"]
         Reader(deployable(stacked, chosen, temperature), annotator, vectors).save(path / MODEL)
         (path / PREDICTIONS).mkdir(exist_ok=True)
-        for name, split in splits.items():
-            records = split.predict(stacked, chosen, temperature)
+        for name in [name for name in splits if name != "train"] or ["train"]:
+            records = splits[name].predict(stacked, chosen, temperature)
             write_predictions(records, path / PREDICTIONS / f"{name}.jsonl")
         folder.finish(metrics)
         return metrics
@@ -74,8 +75,8 @@ def _earlier_metrics(folder: RunFolder, reuse_across_code: bool) -> dict[str, An
 
 def _plan(
     settings: Settings, data: dict[str, list[list[Example]]], extractor: Extractor
-) -> tuple[dict[str, Split], list[Run]]:
-    """The splits, and the models to train: first those on all the data, then each fold's."""
+) -> tuple[Sequence[Encoded], list[Run], dict[str, Split]]:
+    """What to train on, the models (on all of it, then without each fold), and what to report."""
     trainer, runs = settings.trainer, settings.runs
     if trainer.folds or trainer.use_dev:
         data = dict(data)
@@ -87,18 +88,22 @@ def _plan(
         name: Split(examples[name], encode(extractor, parts), [range(len(examples[name]))], [final])
         for name, parts in data.items()
     }
+    questions = splits["train"].encoded
     if members:
-        encoded = splits["train"].encoded
-        splits["cross_validation"] = Split(examples["train"], encoded, members, by_fold)
-    return splits, [*runs, *leave_out(runs, members)]
+        splits = {"cross_validation": Split(examples["train"], questions, members, by_fold)}
+    return questions, [*runs, *leave_out(runs, members)], splits
 
 
 def _fit(
-    folder: RunFolder, settings: Settings, splits: Mapping[str, Split], runs: Sequence[Run]
+    folder: RunFolder,
+    settings: Settings,
+    questions: Sequence[Encoded],
+    runs: Sequence[Run],
+    splits: Mapping[str, Split],
 ) -> Model:
     """Train all the models together, and save what resuming needs after each epoch."""
     recipe, count = settings.recipe, len(settings.runs)
-    fit = start_fit(settings.model, splits["train"].encoded, runs, recipe, settings.trainer.device)
+    fit = start_fit(settings.model, questions, runs, recipe, settings.trainer.device)
     curve = torch.zeros(0, count, 2, dtype=torch.float64)
     if state := folder.load_state():
         curve = state.pop("curve")
@@ -113,13 +118,14 @@ def _fit(
         for epoch in tqdm(remaining, "training", unit="epoch", disable=not remaining):
             point = curve.new_full((count, 2), torch.nan)
             point[:, 0] = fit.run_epoch()[:count].cpu()
-            if held_out := splits.get(settings.validation or ""):
+            if settings.validates_epochs:
+                held_out = splits[str(settings.validation)]
                 graded = held_out.grade(held_out.score(fit.result()))
                 point[:, 1] = curve.new_tensor([each["all"] for each in graded])
             curve = torch.cat([curve, point[None]])
             folder.save_state({**fit.state_dict(), "curve": curve})
             log(epoch, point.tolist())
-    return fit.result() if recipe.epochs else fit.model
+    return fit.result()
 
 
 def _measure(

@@ -1,0 +1,9 @@
+# @package _global_
+# Adam on a softmax over each option's best alignment.
+optim:
+  loss: softmax
+  rate: 0.02
+  weight_decay: 0.02
+trainer:
+  epochs: 8
+  feature_scale: 1.0
