@@ -62,6 +62,7 @@ def start_fit(
         if question.example.answer is None:
             raise InputError(f"training question {question.example.id or number} has no answer")
     model = stack([initial_model(architecture, run.seed) for run in runs])
+    check_recipe(recipe, model)
     _scale_features(model, questions, trains_on, recipe)
     rates = torch.tensor([run.rate for run in runs], dtype=torch.float64)
     common = (model.to(device), questions, torch.from_numpy(trains_on), rates)
@@ -93,15 +94,23 @@ def initial_model(architecture: Architecture, seed: int) -> Model:
         return Model.build(architecture).double()
 
 
-def _scale_features(
-    model: Model, questions: Sequence[Encoded], trains_on: np.ndarray, recipe: Recipe
-) -> None:
-    """Give every feature the same spread across the options of a run's training questions."""
+def check_recipe(recipe: Recipe, model: Model) -> None:
+    """Refuse settings that cannot work, without looking at any data."""
+    for key in ("epochs", "weight_decay"):
+        if getattr(recipe, key) < 0:
+            raise InputError(f"{key}: expected 0 or more, not {getattr(recipe, key)}")
     potentials = model.potentials().values()
     features = [feature for potential in potentials for feature in potential.table.features]
     known = sorted({f.group for f in features}) + sorted({f.name for f in features})
     if unknown := [name for name in recipe.without if name not in known]:
         raise InputError(f"no feature or group {unknown[0]!r}; choose from {'; '.join(known)}")
+
+
+def _scale_features(
+    model: Model, questions: Sequence[Encoded], trains_on: np.ndarray, recipe: Recipe
+) -> None:
+    """Give every feature the same spread across the options of a run's training questions."""
+    potentials = model.potentials().values()
     variances: dict[str, np.ndarray] = {}
     for potential in potentials:
         table = potential.table

@@ -11,7 +11,7 @@ import yaml
 
 from mc_latent.errors import InputError, import_extra
 from mc_latent.experiments.datasets import Data
-from mc_latent.experiments.fitting import Recipe, Run, initial_model
+from mc_latent.experiments.fitting import Recipe, Run, check_recipe, initial_model
 from mc_latent.reader import Architecture
 from mc_latent.text.sources import make_annotator, make_vectors
 
@@ -107,15 +107,13 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         numbers = value if isinstance(value, tuple) else (value,)
         if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
             raise InputError(f"{key}: expected a finite number, not {value}")
-    if settings.recipe.epochs < 0:
-        raise InputError(f"trainer.epochs: expected 0 or more, not {settings.recipe.epochs}")
     if len(settings.rates) > 1 and not settings.validation:
         raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
     if settings.trainer.tensorboard:
         import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
-    initial_model(settings.model, seed=0)
+    check_recipe(settings.recipe, initial_model(settings.model, seed=0))
     try:
         torch.zeros(1, device=settings.trainer.device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
