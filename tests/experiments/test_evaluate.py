@@ -46,6 +46,8 @@ def test_a_score_file_is_graded_by_class_with_credit_for_ties(evaluate):
 def test_a_models_written_scores_grade_the_same(evaluate):
     report = evaluate("--model", "smith", "--write-scores", "smith.scores")
     assert report["accuracy"] == {"all": 100}
+    assert report["confidence"]["accuracy_by_coverage"]["100"] == 100
+    assert "kept" in report["evidence"]
     assert evaluate("--scores", "smith.scores").items() <= report.items()
 
 

@@ -8,8 +8,7 @@ import torch
 from mc_latent import load
 from mc_latent.data import Example, load_mctest, sample_stories
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.evaluation import evaluate_model
-from mc_latent.features.batch import collate
+from mc_latent.experiments.metrics import credit
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.smith import RICHARDSON, is_inverted, smith_table, uses_coreference
 from mc_latent.features.terms import FUNCTION_TERMS, term_of
@@ -148,20 +147,20 @@ def test_presets_hold_the_published_weights(preset, weights):
         assert torch.equal(potential.effective_weight(), torch.tensor(weights).float())
 
 
-def test_the_two_best_sentences_share_the_support(annotator):
+def test_the_two_best_sentences_are_the_evidence(annotator):
     passage = "Rain fell. Mina found a key in the shed. Mina sang. The key was rusty."
     reader = load("smith", annotator=annotator)
-    example = Example(passage, "What did Mina find?", ["a rusty key", "coins"])
-    (shares, _), *_ = reader.model.scorers["smith"].support(
-        collate(reader.extractor.encode([example]))
-    )
-    assert shares[1] > shares[3] > shares[0] == shares[2] == 0
-    assert shares.sum().item() == pytest.approx(1)
+    evidence = reader.answer(passage, "What did Mina find?", ["coins", "a rusty key"]).evidence
+    assert [each.text for each in evidence] == [
+        "Mina found a key in the shed.",
+        "The key was rusty.",
+    ]
+    assert sum(each.score for each in evidence) == pytest.approx(1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("corpus", "published"), [("mc160", 75.77), ("mc500", 65.43)])
 def test_within_a_point_of_the_paper(mctest_dir, annotator, corpus, published):
     examples = load_mctest(corpus, "train") + load_mctest(corpus, "dev")
-    report = evaluate_model(load("smith", annotator=annotator), examples).report
-    assert report["accuracy"]["all"] > published - 1
+    predictions = load("smith", annotator=annotator).predict(examples)
+    assert 100 * np.mean([credit(p.example, p.scores) for p in predictions]) > published - 1

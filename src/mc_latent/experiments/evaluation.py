@@ -8,6 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
+from mc_latent.experiments.diagnostics import confidence_report, evidence_report
 from mc_latent.experiments.metrics import accuracy, credit
 from mc_latent.features.batch import Encoded
 from mc_latent.features.canonical import canonical
@@ -40,7 +41,12 @@ def evaluate_model(reader: Reader, examples: Sequence[Example]) -> Evaluation:
             predictions += reader.predict_encoded(chunk, encoded)
             members.append(class_members(encoded))
             bar.update(len(chunk))
-    return _graded(examples, [each.scores for each in predictions], np.concatenate(members))
+    result = _graded(examples, [each.scores for each in predictions], np.concatenate(members))
+    diagnostics = {
+        "confidence": confidence_report(predictions),
+        "evidence": evidence_report(reader, predictions),
+    }
+    return replace(result, report=result.report | diagnostics)
 
 
 def evaluate_scores(examples: Sequence[Example], scores: Sequence[Sequence[float]]) -> Evaluation:

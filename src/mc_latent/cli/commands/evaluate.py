@@ -6,7 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mc_latent.cli.arguments import FILE_HELP, add_model_arguments, load_reader
+from mc_latent.cli.arguments import (
+    FILE_HELP,
+    add_model_arguments,
+    load_reader,
+    predict_with_progress,
+)
 from mc_latent.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,9 +48,10 @@ def run(arguments: Namespace) -> None:
     else:
         result = evaluate_scores(examples, system)
     report = result.report
+    if isinstance(rival, Reader):
+        rival = [tuple(each.scores) for each in predict_with_progress(rival, examples)]
     if rival is not None:
-        rows = evaluate_model(rival, examples).scores if isinstance(rival, Reader) else rival
-        credits = [credit(example, row) for example, row in zip(examples, rows, strict=True)]
+        credits = [credit(example, row) for example, row in zip(examples, rival, strict=True)]
         comparison = asdict(compare(examples, result.credits, credits))
         report = report | {"versus": {"accuracy": accuracy(examples, credits), **comparison}}
     if arguments.write_scores:
