@@ -15,7 +15,7 @@ from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.optim import AveragedPerceptron
 from mc_latent.reader import Model
 
-_LOOKAHEAD = 4
+_LOOKAHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class PerceptronFit:
         self.model = model
         self._questions, self._trains_on = questions, trains_on
         self._rates = rates.numpy(force=True)
-        self._linear = LinearModel(model, questions)
+        self._linear = LinearModel(model)
         self._others = torch.nn.ModuleList(
             scorer for name, scorer in model.scorers.items() if name not in self._linear.names
         )

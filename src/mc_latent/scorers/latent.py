@@ -52,8 +52,8 @@ class LatentScorer(nn.Module):
             node = edge.new_zeros(()).expand(edge.shape[:-1])  # type: ignore[union-attr]
         node = torch.where(trees.allowed, node, -torch.inf)
         if edge is None:
-            # A lone variable's edge is never read, and filling it would take K² for K in thousands.
-            blank = node.new_empty if node.shape[-2] == 1 else node.new_zeros
+            # A root's edge is never read, and filling it would take K² for K in the thousands.
+            blank = node.new_zeros if (trees.heads >= 0).any() else node.new_empty
             edge = blank((1, node.shape[-1], node.shape[-1]))
         return TreeCRF(node, edge, trees.schedule)
 

@@ -1,6 +1,6 @@
 """Scorers with so few choices of z that their Φ can be listed: h_g, h_f and h_s."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mc_latent.experiments.linear.scorer import LinearScorer
 from mc_latent.experiments.linear.states import States, per_option
-from mc_latent.features.batch import Batch, Encoded
+from mc_latent.features.batch import Batch
 from mc_latent.features.structures import SENTENCE_PAIR
 from mc_latent.scorers import LinearPotential
 
@@ -17,14 +17,12 @@ Found = tuple[Tensor, Callable[[], list[Tensor]]]
 """Each option's best score, [R, T], and a way to get Φ at its best z, in blocks of [R, T, F]."""
 
 
-def is_enumerable(scorer: LinearScorer, questions: Sequence[Encoded]) -> bool:
-    """Whether z is nothing, a pair of sentences with only its own features, or one variable."""
-    if scorer.structure is None:
+def is_enumerable(scorer: LinearScorer) -> bool:
+    """Whether its variables are independent, or just a pair of sentences with no node features."""
+    if not scorer.edges:
         return True
-    if scorer.edges:
-        of_pair = all(potential.table.scope == "sentence pair" for potential in scorer.edges)
-        return scorer.structure == SENTENCE_PAIR.name and of_pair and not scorer.nodes
-    return all(question.variables[scorer.structure].heads.shape[1] == 1 for question in questions)
+    of_pair = all(potential.table.scope == "sentence pair" for potential in scorer.edges)
+    return scorer.structure == SENTENCE_PAIR.name and of_pair and not scorer.nodes
 
 
 class Enumeration:
@@ -32,30 +30,37 @@ class Enumeration:
 
     def __init__(self, scorer: LinearScorer, batch: Batch, weights: Tensor) -> None:
         features = _choices(scorer, batch)
-        trees, choices, width = features.shape
+        trees, self._variables, choices, width = features.shape
         self._weights = weights
-        self._shape = (weights.shape[0], trees, choices)
+        self._shape = (weights.shape[0], trees * self._variables, choices)
         self._rows = torch.from_numpy(features.reshape(-1, width)).to(weights)
         self._columns = self._rows.T
-        self._first_rows = torch.arange(0, trees * choices, choices, device=weights.device)
+        self._first_rows = torch.arange(0, self._rows.shape[0], choices, device=weights.device)
 
     def __call__(self) -> Found:
         best, choice = self._weights.mm(self._columns).view(self._shape).max(-1)
-        return best, lambda: [torch.embedding(self._rows, self._first_rows + choice)]
+
+        def features() -> list[Tensor]:
+            return [self._per_option(torch.embedding(self._rows, self._first_rows + choice))]
+
+        return self._per_option(best), features
+
+    def _per_option(self, values: Tensor) -> Tensor:
+        return values if self._variables == 1 else values.unflatten(1, (-1, self._variables)).sum(2)
 
 
 def _choices(scorer: LinearScorer, batch: Batch) -> np.ndarray:
-    """Φ as [T, choices, F]. The first choice stands in for padding, which changes no maximum."""
+    """[T, variables, choices, F]. The first choice stands in for padding: no maximum changes."""
     if scorer.structure is None:
-        return _side_by_side(scorer.nodes, batch)[:, None]
+        return _side_by_side(scorer.nodes, batch)[:, None, None]
     if scorer.edges:
-        return _sentence_pairs(_side_by_side(scorer.edges, batch), batch)
+        return _sentence_pairs(_side_by_side(scorer.edges, batch), batch)[:, None]
     states = States(scorer, batch)
-    tree, _, state = places = states.allowed.nonzero()
+    places = states.allowed.nonzero()
     rows = states.features(scorer.nodes, places)
-    features = np.zeros((len(states.allowed), states.allowed.shape[-1], rows.shape[-1]))
-    features[tree[state == 0]] = rows[state == 0, None]
-    features[tree, state] = rows
+    features = np.zeros((*states.allowed.shape, rows.shape[-1]))
+    features[states.allowed[..., 0]] = rows[places[-1] == 0, None]
+    features[places] = rows
     return features
 
 

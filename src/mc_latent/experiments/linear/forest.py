@@ -1,6 +1,7 @@
 """Several scorers' trees in one `TreeCRF`: a forest's best score is the sum of its trees' best."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 import torch
@@ -22,29 +23,35 @@ class Forest:
     def __init__(
         self, scorers: Sequence[LinearScorer], batch: Batch, node: Tensor, edge: Tensor
     ) -> None:
-        nodes, edges, heads, real, first = [], [], [], [], 0
+        nodes, edges, heads, counts, first = [], [], [], [], 0
         for scorer in scorers:
             states = States(scorer, batch)
-            of_states, of_pairs = states.distinct_rows()
+            count, of_states, of_pairs = states.distinct_rows()
             nodes.append((first, of_states))
             edges.append((first, of_pairs))
             heads.append(np.where(states.heads < 0, -1, first + states.heads))
-            real.append(states.allowed[..., 0])
-            first += states.heads.shape[1]
-        head, mask = (torch.from_numpy(np.concatenate(each, 1)) for each in (heads, real))
-        self._schedule = Schedule(head, mask)
-        self._heads = head.clamp(min=0).to(node.device).expand(node.shape[0], -1, -1)
-        self._states = 1 + max(int(rows.places[-1].max(initial=0)) for _, rows in nodes)
-        self._nodes = _Potentials(nodes, (*head.shape, self._states), node)
-        self._edges = _Potentials(edges, (*head.shape, self._states, self._states), edge)
+            counts.append(count)
+            first += count.shape[1]
+        head, count = np.concatenate(heads, 1), np.concatenate(counts, 1)
+        real, below = count > 0, head >= 0
+        self._schedule = Schedule(torch.from_numpy(head), torch.from_numpy(real))
+        width = max(1, int(count.max()))
+        self._nodes = _Potentials(nodes, (*head.shape, width), node)
+        self._edges = _Potentials(edges, (*head.shape, width, width), edge)
+
+        head_count = count[np.arange(len(head))[:, None], head] * below
+        indices = np.stack([head * below, real, below, head_count])[:, None]
+        by_run = torch.from_numpy(indices).to(node.device).expand(-1, node.shape[0], -1, -1)
+        self._heads, self._real, self._below, self._head_counts = by_run.unbind()
 
     def __call__(self) -> Found:
         crf = TreeCRF(self._nodes.padded(-torch.inf), self._edges.padded(0), self._schedule)
 
         def features() -> list[Tensor]:
-            best = crf.argmax.clamp(min=0)
-            with_head = best.add(best.gather(-1, self._heads), alpha=self._states)
-            return [self._nodes.features(best), self._edges.features(with_head)]
+            best = crf.argmax
+            of_head = best.gather(-1, self._heads) * self._below
+            pair = of_head.addcmul_(best, self._head_counts)
+            return [self._nodes.features(best * self._real), self._edges.features(pair)]
 
         return crf.max, features
 
@@ -65,20 +72,22 @@ class _Potentials:
                 for first, ((tree, variable, *states), _) in scorers
             ]
         )
-        # The first row is zeros, for the variables that are padding and the edges of roots.
+        # Row 0 is zeros, and is the first row of the variables that have none of their own.
         rows, row, column = np.zeros((1 + len(slots), width)), 1, 0
         for _, (_, block) in scorers:
             rows[row : row + len(block), column : column + block.shape[1]] = block
             row, column = row + len(block), column + block.shape[1]
-        row_of = np.zeros(shape, np.int32).reshape(*shape[:2], -1)
-        row_of.put(slots, np.arange(1, len(rows)))
+        variables, entries = np.divmod(slots, prod(shape[2:]))
+        (firsts,) = (entries == 0).nonzero()
+        first_rows = np.zeros(shape[:2], np.int64)
+        first_rows.put(variables[firsts], 1 + firsts)
 
         self._weights = weights
-        self._shape, self._flat = (runs, *shape), (runs, row_of.size)
+        self._shape, self._flat = (runs, *shape), (runs, prod(shape))
         self._rows = torch.from_numpy(rows).to(weights)
         self._columns = self._rows[1:].T
         self._slots = torch.from_numpy(slots).to(weights.device).expand(runs, -1)
-        self._row_of = torch.from_numpy(row_of).to(weights.device).expand(runs, -1, -1, -1)
+        self._first_rows = torch.from_numpy(first_rows).to(weights.device)
 
     def padded(self, padding: float) -> Tensor:
         """[R, T, N, ...]"""
@@ -87,6 +96,5 @@ class _Potentials:
         return potentials.view(self._shape)
 
     def features(self, chosen: Tensor) -> Tensor:
-        """[R, T, F]: the sum over variables of the rows at their `chosen` entries, [R, T, N]."""
-        rows = self._row_of.gather(-1, chosen.unsqueeze(-1))
-        return torch.embedding(self._rows, rows).sum((2, 3))
+        """[R, T, F]: the sum of the rows that `chosen`, [R, T, N], picks among each variable's."""
+        return torch.embedding(self._rows, self._first_rows + chosen).sum(2)

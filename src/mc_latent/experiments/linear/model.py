@@ -1,6 +1,6 @@
 """Θ as one matrix, and the searches for z that read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from torch import Tensor
 from mc_latent.experiments.linear.enumeration import Enumeration, is_enumerable
 from mc_latent.experiments.linear.forest import Forest
 from mc_latent.experiments.linear.scorer import linear_scorers
-from mc_latent.features.batch import Batch, Encoded
+from mc_latent.features.batch import Batch
 from mc_latent.reader import Model
 from mc_latent.scorers import LinearPotential
 
@@ -18,11 +18,11 @@ Search = Enumeration | Forest
 class LinearModel:
     """A working copy of the linear scorers in a stack of R models. `weights` is [R, features]."""
 
-    def __init__(self, model: Model, questions: Sequence[Encoded]) -> None:
+    def __init__(self, model: Model) -> None:
         scorers = linear_scorers(model)
         self.names = set(scorers)
-        self._listed = [each for each in scorers.values() if is_enumerable(each, questions)]
-        self._trees = [each for each in scorers.values() if each not in self._listed]
+        self._listed = [each for each in scorers.values() if is_enumerable(each)]
+        self._trees = [each for each in scorers.values() if not is_enumerable(each)]
         # Columns lie in the order in which the searches hand back their features.
         blocks = [scorer.nodes + scorer.edges for scorer in self._listed]
         blocks.append([potential for scorer in self._trees for potential in scorer.nodes])

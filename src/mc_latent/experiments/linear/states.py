@@ -44,8 +44,11 @@ class States:
             columns.append(values.reshape(-1, values.shape[-1]).take(rows, 0))
         return np.concatenate(columns, 1) / self._sizes[places[0], None]
 
-    def distinct_rows(self) -> tuple[Rows, Rows]:
-        """The rows of states and of pairs of states, numbered as if duplicates were not there."""
+    def distinct_rows(self) -> tuple[np.ndarray, Rows, Rows]:
+        """Without duplicates: how many states each variable has, their rows, and those of pairs.
+
+        A variable's rows are consecutive, in order of its state and then of its head's.
+        """
         kept = self._distinct()
         number = kept.cumsum(-1) - 1
         tree, variable, state = places = kept.nonzero()
@@ -54,9 +57,13 @@ class States:
         head = self.heads[tree, variable]
         child, of_head = (kept[tree, head] & (head >= 0)[:, None]).nonzero()
         tree, variable, state, head = tree[child], variable[child], state[child], head[child]
-        return nodes, Rows(
-            (tree, variable, number[tree, head, of_head], nodes.places[-1][child]),
-            self.features(self._scorer.edges, (tree, variable, of_head, state)),
+        return (
+            number[..., -1] + 1,
+            nodes,
+            Rows(
+                (tree, variable, number[tree, head, of_head], nodes.places[-1][child]),
+                self.features(self._scorer.edges, (tree, variable, of_head, state)),
+            ),
         )
 
     def _distinct(self) -> np.ndarray:
