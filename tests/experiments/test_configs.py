@@ -84,6 +84,7 @@ def test_text_in_scorer_settings_runs_no_resolver(typed):
         ("trainer.without=[coss]", "cos"),
         ("trainer.device=abacus", "cpu"),
         ("optim.loss=hinge", "margin"),
+        ("optim.weight_decay=-1", "0 or more"),
         ("optim.rate=inf", "finite"),
         ("optim.rate=[1,2] trainer.use_dev=true", "trainer.folds"),
         ("model.scorers=[lex]", "lexical"),

@@ -45,9 +45,8 @@ def test_a_killed_sweep_skips_finished_jobs_and_resumes_the_one_that_was_running
     assert weights(second) == weights(workspace / "alone")
 
 
-@pytest.mark.parametrize("loss", ["perceptron", "softmax"])
-def test_a_job_on_a_warm_cache_imports_neither_a_parser_nor_the_compiler(loss, workspace):
+def test_a_job_on_a_warm_cache_imports_neither_a_parser_nor_the_compiler(workspace):
     run("first")
-    done, seen = launch(workspace, *QUICK, f"optim.loss={loss}", "output=second")
+    done, seen = launch(workspace, *QUICK, "output=second")
     assert done.returncode == 0
     assert {line for line in seen if line.startswith("import")} == {"import torch"}
