@@ -49,12 +49,22 @@ class Trees:
         return _read(scores, self._slots)
 
     def at_sentence_pairs(self, scores: Tensor) -> Tensor:
-        """Scores [..., Q, O, S, S] of (head's sentence, word's sentence), as edge potentials."""
+        """Scores [..., Q, O, S, S] of (head's sentence, word's sentence), as edge potentials.
+
+        If the states are the sentences, all variables share one matrix: [..., Q, O, 1, S, S].
+        """
         count = scores.shape[-1]
+        if count == self.sentences.shape[-1] and self._states_are_sentences:
+            return scores.unsqueeze(-3)
         if count not in self._pair_slots:
             of_head = self._slots.take_along_dim(self.heads.clamp(min=0)[..., None], 2)
             self._pair_slots[count] = of_head[..., None] * count + self._slots[..., None, :]
         return _read(scores.flatten(-2), self._pair_slots[count])
+
+    @cached_property
+    def _states_are_sentences(self) -> bool:
+        states = torch.arange(self.sentences.shape[-1], device=self.sentences.device)
+        return bool(((self.sentences == states) | (self.sentences < 0)).all())
 
     @cached_property
     def _slots(self) -> Tensor:
@@ -118,15 +128,20 @@ class Batch:
 def collate(questions: Sequence[Encoded]) -> Batch:
     """Pad questions into a batch on the CPU. Fits a DataLoader's `collate_fn`."""
 
+    def padded(arrays: Sequence[np.ndarray], fill: float) -> np.ndarray:
+        same_shape = len({array.shape for array in arrays}) == 1
+        return np.array(arrays, order="C") if same_shape else pad(arrays, fill)
+
     def stack(arrays: Sequence[np.ndarray], fill: float) -> Tensor:
-        return torch.from_numpy(pad(arrays, fill))
+        return torch.from_numpy(padded(arrays, fill))
 
     def stack_trees(variables: Sequence[Variables]) -> Trees:
         heads, words, sentences, occurrences, size = (
-            stack(arrays, -1) for arrays in zip(*variables, strict=True)
+            padded(arrays, -1) for arrays in zip(*variables, strict=True)
         )
         allowed = sentences[:, :, : heads.shape[-1]] >= 0
-        return Trees(heads, words, sentences, occurrences, size.clamp(min=1), allowed)
+        parts = (heads, words, sentences, occurrences, np.maximum(size, 1), allowed)
+        return Trees(*map(torch.from_numpy, parts))
 
     examples = tuple(question.example for question in questions)
     answers = [-1 if example.answer is None else example.answer for example in examples]

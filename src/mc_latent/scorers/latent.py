@@ -1,6 +1,8 @@
 """What the latent scorers share: potentials in, exact inference by `TreeCRF`, alignments out."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +22,15 @@ class Alignment:
     """[Q, O, W]: its sentence, as an index into `Batch.sentences`."""
     occurrences: Tensor
     """[Q, O, W]: the passage token that it matches."""
-    max_marginals: Tensor
-    """[Q, O, W, S]: the scorer's best score with the word in each sentence; -inf if it can't be."""
+    _max_marginals: Callable[[], Tensor] = field(repr=False)
+
+    @cached_property
+    def max_marginals(self) -> Tensor:
+        """[Q, O, W, S]: the scorer's best score with the word in each sentence, or -inf.
+
+        They take a second pass, so they are computed on first use.
+        """
+        return self._max_marginals()
 
 
 class LatentScorer(nn.Module):
@@ -69,15 +78,18 @@ class LatentScorer(nn.Module):
         shape = (*batch.option_mask.shape, *trees.sentences.shape[2:])
         sentences = trees.sentences.expand(shape)
         states = crf.argmax.clamp(min=0)[..., None].expand(*shape[:-1], 1)
-        by_state = (crf.max_marginals / self._size(batch)[..., None, None]).expand(shape)
-        by_sentence = by_state.new_full((*shape[:-1], batch.sentences.shape[1]), -torch.inf)
+
+        def max_marginals() -> Tensor:
+            by_state = (crf.max_marginals / self._size(batch)[..., None, None]).expand(shape)
+            by_sentence = by_state.new_full((*shape[:-1], batch.sentences.shape[1]), -torch.inf)
+            by_state = by_state.masked_fill(sentences < 0, -torch.inf)
+            return by_sentence.scatter_reduce(-1, sentences.clamp(min=0), by_state, "amax")
+
         return Alignment(
             trees.words.expand(shape[:-1]),
             sentences.gather(-1, states).squeeze(-1),
             trees.occurrences.expand(shape).gather(-1, states).squeeze(-1),
-            by_sentence.scatter_reduce(
-                -1, sentences.clamp(min=0), by_state.masked_fill(sentences < 0, -torch.inf), "amax"
-            ),
+            max_marginals,
         )
 
     def _size(self, batch: Batch) -> Tensor:
