@@ -28,7 +28,7 @@ class Recipe:
     """The paper's M."""
     feature_scale: float = 10.0
     """The spread across options that every feature is scaled to."""
-    distance_weight: float = -1.0
+    distance_weight: float = -0.5
     """The fixed weight of the distance between two support sentences."""
     without: tuple[str, ...] = ()
     """Features to switch off, by name or by group."""

@@ -1,5 +1,7 @@
 """Features for particular wordings: negation, wishes, order in time, counts and lists."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mc_latent.features.matches import matches, shares
@@ -135,7 +137,7 @@ def in_passage_order(question: Question) -> np.ndarray:
     for option in question.options:
         seen = (places[found.terms[option.terms[word]]] for word in option.content_words)
         order = [place for place in seen if place]
-        rising = [later > earlier for earlier, later in zip(order, order[1:], strict=False)]
+        rising = [later > earlier for earlier, later in pairwise(order)]
         agreement.append(sum(rising) / len(rising) - 0.5 if rising else 0)
     return np.array(agreement)
 

@@ -14,10 +14,9 @@ MAX_MATCHES = 1024
 
 _SIMILAR_FROM = 0.45
 _SIMILAR_WORDS = 3
-_ABOUT_THE_QUESTION = frozenset(
-    term_of(word)
-    for word in ["story", "kind", "type", "name", "following", "happen", "many", "much", "first", "last", "second", "third", "before", "after", "not", "never", "thing", "one"]
-)
+_ASKING_WORDS = """story kind type name following happen many much first last second third before
+    after not never thing one"""
+_ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
 _MAX_DEPTH = 16
 
 

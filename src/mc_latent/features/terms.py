@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import Stemmer
 
-from mc_latent.text.document import Document
+from mc_latent.text.document import Document, Token
 
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
     fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
@@ -29,13 +29,19 @@ def term_of(lemma: str) -> str:
 FUNCTION_TERMS = frozenset(map(term_of, _FUNCTION_WORDS.split()))
 
 
+def _token_term(token: Token) -> str:
+    """A noun spelt like a function word ("Will", "a can") gets a term of its own."""
+    term = term_of(token.lemma)
+    return term.upper() if term in FUNCTION_TERMS and token.pos in ("NOUN", "PROPN") else term
+
+
 class Text:
     """A document whose resolved pronouns read as the words they stand for."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
         self.tokens = document.tokens
-        literal = [term_of(token.lemma) for token in self.tokens]
+        literal = list(map(_token_term, self.tokens))
         self.terms = literal.copy()
         self.spellings = [token.text for token in self.tokens]
         self._further_referents: dict[int, list[str]] = {}
@@ -91,11 +97,11 @@ def trigrams(text: Text) -> list[tuple[Hashable, int]]:
 
 
 def edges(text: Text) -> list[tuple[Hashable, int]]:
-    """(head, relation, dependent) for each dependency between two words."""
+    """(head, dependent) for each content word. Labels vary too much with wording to match on."""
     tokens, terms = text.tokens, text.terms
     return [
-        ((terms[tokens[index].head], tokens[index].relation, terms[index]), index)
-        for index in text.words
+        ((terms[tokens[index].head], terms[index]), index)
+        for index in text.content_words
         if tokens[index].head >= 0
     ]
 

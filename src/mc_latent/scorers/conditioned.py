@@ -18,7 +18,7 @@ class ConditionedPotential(LinearPotential):
 
     def __init__(self, table: Table) -> None:
         super().__init__(table)
-        self.inputs = (table, CLASS_TABLE)
+        self.inputs += (CLASS_TABLE,)
         self.by_class = nn.Parameter(torch.zeros(1 + len(_ADJUSTED), len(table.features)))
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:

@@ -20,7 +20,7 @@ class LinearPotential(nn.Module):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self.inputs = (table,)
+        self.inputs: tuple[Table, ...] = (table,)
         features = table.features
         self.weight = nn.Parameter(torch.rand(len(features)))
         self.register_buffer("scale", torch.tensor([float(f.prior is None) for f in features]))
