@@ -16,3 +16,17 @@ def annotator():
     from mc_latent.text.spacy_annotator import SpacyAnnotator
 
     return SpacyAnnotator()
+
+
+@pytest.fixture(scope="session")
+def paper():
+    from mc_latent import load
+
+    return load("paper")
+
+
+@pytest.fixture(scope="session")
+def structured():
+    from mc_latent import load
+
+    return load("structured")

@@ -22,17 +22,24 @@ def _best_sentence_gap(question: Question) -> np.ndarray:
     return lex(question, "a").sentences.argmax(1) - lex(question, "q").sentences.argmax(1)
 
 
+def _growing(name: str, group: str, compute: Callable[[Question], np.ndarray]) -> Feature:
+    """A feature that grows with the passage, which is shrunk to the length of its shortlist."""
+    return Feature(
+        name, group, lambda x: compute(x) * (len(x.shortlist) / x.passage.sentence_count)
+    )
+
+
 LEXICAL = Table(
     "η",
     "option",
     (
-        Feature("Σ lex(q∘a, window)", "lex", lambda x: lex(x, "q∘a").window_sum()),
-        Feature("Σ cos(q∘a, window)", "cos", lambda x: cos(x, "q∘a").window_sum()),
+        _growing("Σ lex(q∘a, window)", "lex", lambda x: lex(x, "q∘a").window_sum()),
+        _growing("Σ cos(q∘a, window)", "cos", lambda x: cos(x, "q∘a").window_sum()),
         Feature("max lex(q∘a, t)", "lex", lambda x: lex(x, "q∘a").sentences.max(1)),
         Feature("max lex(q∘a, t ∪ t+1)", "lex", lambda x: lex(x, "q∘a").adjacent().max(1)),
-        Feature("Σ cos(q∘a, t)", "cos", lambda x: cos(x, "q∘a").sentences.sum(1)),
-        Feature("Σ dep(q∘a, t)", "dep", lambda x: dep(x, "q∘a").sentences.sum(1)),
-        Feature("argmax lex(a, t) - argmax lex(q, t)", "lex", _best_sentence_gap),
+        _growing("Σ cos(q∘a, t)", "cos", lambda x: cos(x, "q∘a").sentences.sum(1)),
+        _growing("Σ dep(q∘a, t)", "dep", lambda x: dep(x, "q∘a").sentences.sum(1)),
+        _growing("argmax lex(a, t) - argmax lex(q, t)", "lex", _best_sentence_gap),
     ),
 )
 
