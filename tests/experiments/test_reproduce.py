@@ -27,7 +27,7 @@ def test_every_table_is_written_and_agrees_with_train(workspace, capsys):
     third, fourth = (pd.read_csv(folder / f"{n}.csv", index_col=["row", "part"]) for n in names[:2])
     assert third.published.isna().all()
     assert set(published.LI_TABLE_3) < set(third.index.get_level_values("row"))
-    full = train(compose(*QUICK, "output=full"))
+    full = train(compose(*QUICK, "model.vote=true", "output=full"))
     for kind in published.KINDS:
         cell = third.loc[f"{tables.FULL} (VOTE)", kind]
         assert cell.ours == pytest.approx(full["accuracy"]["test"][kind], abs=1e-3)
