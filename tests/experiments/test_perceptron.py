@@ -9,6 +9,7 @@ from torch import nn
 from benchmarks import numpy_transcription
 from mc_latent.data import load_mctest, sample_stories
 from mc_latent.experiments.fitting import Recipe, Run, fit, initial_model, start_fit
+from mc_latent.experiments.linear import LinearModel
 from mc_latent.experiments.linear.scorer import linear_scorers
 from mc_latent.experiments.perceptron import PerceptronFit
 from mc_latent.experiments.stacking import stack, unstack
@@ -49,6 +50,16 @@ def table_of(scope, shape):
 
 ORDERED_PAIR = table_of("sentence pair", lambda x: [len(x.shortlist)] * 2)
 OCCURRENCE = table_of("state", lambda x: word_tree("a").extract(x).sentences.shape[1:])
+
+
+def sparse_noise(question):
+    """For a few pairs of the question's states, so that only some duplicates stay duplicates."""
+    shape = word_tree("q").extract(question).sentences.shape[1:]
+    values = noise(question, *shape, shape[-1])[:1]
+    return 10 * values * (abs(values) > 1.5)
+
+
+OCCURRENCE_PAIR = Table("sparse noise", "state pair", (Feature("noise", "others", sparse_noise),))
 SHARED_BY_OPTIONS = Table("length", "option", (Feature("length", "others", lambda _: np.ones(1)),))
 
 
@@ -80,6 +91,7 @@ CUSTOM = {
     "pairs with nodes": (lambda: [SentencePairScorer(LinearPotential(NODE))], 1),
     "ordered edges": (lambda: [QuestionTreeScorer(edge=LinearPotential(ORDERED_PAIR))], 1),
     "state features": (lambda: [AnswerTreeScorer(summed(NODE, OCCURRENCE))], 1),
+    "state pairs": (lambda: [QuestionTreeScorer(edge=summed(PAIR, OCCURRENCE_PAIR))], 1),
     "no edges": (lambda: [LatentScorer(word_tree("a"), LinearPotential(NODE), None)], 1),
     "no nodes": (
         lambda: [
@@ -171,6 +183,19 @@ def test_any_scorers_learn_as_by_autograd(questions, name):
     expected, mistakes = by_autograd(model, questions, 1, 0.125)
     assert sum(mistakes) > 3
     assert_same_weights(unstack(training.result(), 0), expected)
+
+
+def test_dropping_duplicate_states_loses_no_best_score(questions):
+    torch.manual_seed(0)
+    make, _ = CUSTOM["state pairs"]
+    model = stack([Model({"tree": make()[0]}).double() for _ in range(16)])
+    for weight in model.parameters():
+        weight.data -= 0.5
+    batch, linear = collate(questions), LinearModel(model)
+    linear.read()
+    (search,) = linear.searches(batch)
+    scores = search()[0].view(-1, *batch.option_mask.shape)
+    torch.testing.assert_close(scores.where(batch.option_mask, -torch.inf), model(batch))
 
 
 def test_reports_the_share_of_mistakes(questions):

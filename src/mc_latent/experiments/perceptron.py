@@ -15,7 +15,7 @@ from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.optim import AveragedPerceptron
 from mc_latent.reader import Model
 
-_LOOKAHEAD = 3
+_LOOKAHEAD = 4
 
 
 @dataclass(frozen=True)
