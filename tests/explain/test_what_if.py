@@ -81,13 +81,14 @@ def test_a_ban_moves_every_word_and_is_a_mask_where_that_is_possible(why, seeded
         assert [score_of(banned, name, n) for n in range(4)] == pytest.approx(masked, rel=1e-5)
 
 
-def test_removing_a_sentence_is_reading_without_it(why, seeded, turtle):
-    shorter = turtle.passage.replace(why.sentence_text(7) + " ", "")
-    removed = why.remove(7)
+@pytest.mark.parametrize("number", [2, 7])  # Without 2, a later "it" changes its referent.
+def test_removing_a_sentence_is_reading_without_it(why, seeded, turtle, number):
+    shorter = turtle.passage.replace(why.sentence_text(number) + " ", "")
+    removed = why.remove(number)
     expected = seeded.answer(shorter, turtle.question, turtle.options).scores
     assert removed.scores == pytest.approx(expected, rel=1e-5)
     assert removed.scores != why.scores
-    assert removed.sentences[6].status == "removed"
+    assert removed.sentences[number - 1].status == "removed"
     assert removed.sentence_text(8) == why.sentence_text(8)
 
 
@@ -143,6 +144,7 @@ def test_every_scorer_can_be_turned_off(shipped, turtle):
         (lambda why: why.remove("7"), "no sentence '7'"),
         (lambda why: why.alternative(10**9), "from 1 to 1,000"),
         (lambda why: why.reword(" "), "the question is empty"),
+        (lambda why: why.reword(options=["a", "b"]), "new texts by option"),
         (lambda why: why.turn_off("h_x"), "choose from lexical"),
     ],
 )

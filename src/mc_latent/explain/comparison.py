@@ -1,12 +1,13 @@
 """Where one option gains or loses against another, by scorer and by feature."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase as LETTERS
 
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Part
 
-_LISTED_FEATURES = 8
+LISTED_FEATURES = 6
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,19 @@ def compare(explanation: Explanation, option: int) -> list[Difference]:
     ]
 
 
+def decisive(rows: Sequence[Difference], total: float) -> Difference:
+    """The row that does most for the side that leads by `total`."""
+    return max(rows, key=lambda row: row.lead * total)
+
+
 def _features(part: Part, other: Part) -> tuple[Difference, ...]:
     own, rival = ({(c.table, c.feature): c.score for c in each.features} for each in (part, other))
     rows = [Difference(key[1], own.get(key, 0), rival.get(key, 0)) for key in own | rival]
     rows.sort(key=lambda row: -abs(row.lead))
-    rest = rows[_LISTED_FEATURES:]
+    rest = rows[LISTED_FEATURES:]
     if len(rest) > 1:
         totals = sum(row.own for row in rest), sum(row.rival for row in rest)
-        rows[_LISTED_FEATURES:] = [Difference(f"{len(rest)} other features", *totals)]
+        rows[LISTED_FEATURES:] = [Difference(f"{len(rest)} other features", *totals)]
     return tuple(rows)
 
 

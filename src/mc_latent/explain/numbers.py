@@ -10,15 +10,19 @@ class Numbers:
     """
     >>> Numbers.to_fit([1653.3, 814.4]).plain(1653.3), Numbers.to_fit([0.5, 3]).signed(-0.123)
     ('1,653', '−0.12')
+    >>> Numbers.to_fit([99.04, 99.01, 80]).plain(99.04)
+    '99.04'
     """
 
     decimals: int
 
     @classmethod
     def to_fit(cls, scores: Sequence[float]) -> "Numbers":
-        """Three digits of the scores' spread."""
-        spread = max(scores) - min(scores) or abs(scores[0]) or 1
-        return cls(min(max(2 - floor(log10(spread)), 0), 6))
+        """Three digits of the scores' spread, and up to two more to tell the best two apart."""
+        best, second, *_ = sorted(scores, reverse=True)
+        spread = best - min(scores) or abs(best) or 1
+        step = min(spread / 100, max(best - second or spread, spread / 10_000))
+        return cls(min(max(-floor(log10(step)), 0), 6))
 
     def plain(self, score: float) -> str:
         return f"{score:z,.{self.decimals}f}".replace("-", "−")

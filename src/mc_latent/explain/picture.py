@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from mc_latent.explain import marks
 from mc_latent.explain.arcs import PlacedArc
-from mc_latent.explain.comparison import compare, rival_of
+from mc_latent.explain.comparison import compare, decisive, rival_of
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.grid import make_grid, worst_shortfall
 from mc_latent.explain.numbers import Numbers, percent
@@ -29,7 +29,12 @@ def templates() -> Environment:
     )
     environment.filters.update(percent=percent, clip=marks.clip)
     environment.globals.update(
-        LETTERS=LETTERS, marks=marks, arc_path=_arc_path, rival_of=rival_of, asset=asset
+        LETTERS=LETTERS,
+        marks=marks,
+        arc_path=_arc_path,
+        rival_of=rival_of,
+        decisive=decisive,
+        asset=asset,
     )
     # On anything that takes focus: otherwise JupyterLab keeps the arrow and Enter keys for itself.
     environment.globals["OWN_KEYS"] = "data-lm-suppress-shortcuts"

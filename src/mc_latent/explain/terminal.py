@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from string import ascii_uppercase as LETTERS
 
-from mc_latent.explain.comparison import compare
+from mc_latent.explain.comparison import LISTED_FEATURES, compare, decisive
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Word
 from mc_latent.explain.marks import clip, pieces
@@ -60,8 +60,9 @@ def _lines(why: Explanation, numbers: Numbers) -> Iterator[tuple[str, str]]:
         detail = row.note
         if part.support:
             detail = " ".join(map(_tied, part.support.aligned)) or "no word has support"
-        elif row.features and row.features[0].lead:
-            detail = f"most of all {row.features[0].name}: {numbers.signed(row.features[0].lead)}"
+        elif row.features and row.lead:
+            feature = decisive(row.features[:LISTED_FEATURES], row.lead)
+            detail = f"{numbers.signed(feature.lead)} from {feature.name}"
         yield f"  {row.name:<{names}}  {numbers.signed(row.lead):>{digits}}  ", detail
 
 

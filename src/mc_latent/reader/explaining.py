@@ -25,6 +25,7 @@ from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.reader.model import VOTE, Model
 from mc_latent.reader.prediction import option_probabilities
 from mc_latent.scorers import LatentScorer
+from mc_latent.text.coreference import resolve_pronouns
 from mc_latent.text.document import Document
 
 if TYPE_CHECKING:
@@ -43,7 +44,6 @@ class _Silent(nn.Module):
 def explain(
     reader: "Reader", example: Example, parsed: Mapping[str, Document], edits: Edits
 ) -> Explanation:
-    """To remove sentences, `parsed` must hold the passage."""
     model = _without(reader.model, edits.off)
     ordered, places = canonical(example)
     ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
@@ -112,15 +112,18 @@ def _annotated(
     reader: "Reader", example: Example, parsed: Mapping[str, Document], edits: Edits
 ) -> tuple[Example, Question, list[Sentence]]:
     """What the model reads after removals and bans, and all the sentences of the original."""
-    whole = parsed.get(example.passage)
-    if whole is not None and edits.removed:
-        cut = without_sentences(whole, edits.removed)
-        example, parsed = replace(example, passage=cut.text), {**parsed, cut.text: cut}
     (question,) = reader.extractor.annotate([example], parsed)
+    whole = question.passage.document
+    if edits.removed:
+        # The rules resolve pronouns anew; references from elsewhere are kept.
+        bare = changed(whole, references=None)
+        cut = without_sentences(bare if resolve_pronouns(bare) == whole else whole, edits.removed)
+        example = replace(example, passage=cut.text)
+        (question,) = reader.extractor.annotate([example], {**parsed, cut.text: cut})
     status = dict.fromkeys(edits.forbidden, "forbidden") | dict.fromkeys(edits.removed, "removed")
     sentences = [
         Sentence(number, each.start, each.end, status.get(number, ""))
-        for number, each in enumerate((whole or question.passage.document).sentences, 1)
+        for number, each in enumerate(whole.sentences, 1)
     ]
     if edits.forbidden:
         # Off the shortlist, a word found nowhere else loses its variable; masked, it would make

@@ -101,16 +101,14 @@ class WhatIf(Explanation):
         removed = self._edits.removed | {self._sentence(sentence)}
         if len(removed) == len(self.sentences):
             raise InputError("at least one sentence must remain in the passage")
-        passage, base = self.example.passage, self
-        if passage not in self._parsed:
-            (document,) = self._reader.extractor.annotator.parse([passage])
-            base = replace(self, _parsed={**self._parsed, passage: document})
-        return base._then(f"remove sentence {sentence}", replace(self._edits, removed=removed))
+        return self._then(f"remove sentence {sentence}", replace(self._edits, removed=removed))
 
     def reword(
         self, question: str | None = None, options: Mapping[Any, str] | None = None
     ) -> "WhatIf":
         """Change the question, or options by index or letter. Pins and ranks are dropped."""
+        if not isinstance(options, Mapping | None):
+            raise InputError('options: expected the new texts by option, such as {"B": "a cat"}')
         example, texts = self.example, list(self.example.options)
         notes = [] if question in (None, example.question) else [f"ask “{question}”"]
         answer = None if notes else example.answer

@@ -1,0 +1,58 @@
+"""Redraw docs/images with the shipped models: python -m scripts.draw_images"""
+
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from markupsafe import Markup
+from PIL import Image
+from playwright.sync_api import Browser, Page
+
+from mc_latent import cli, load
+from mc_latent.data import sample_stories, samples
+from mc_latent.explain.picture import asset, render
+from mc_latent.reader.what_if import WhatIf
+from scripts.chromium import open_chromium
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+STORIES = Path(samples.__file__).with_name("stories")
+
+
+def show(browser: Browser, path: Path, theme: str = "light", width: int = 1060) -> Page:
+    size = {"width": width, "height": 1000}
+    page = browser.new_page(viewport=size, color_scheme=theme, device_scale_factor=1.75)
+    page.goto(path.as_uri())
+    return page
+
+
+def save(screenshot: bytes, name: str) -> None:
+    """With a palette, which takes a third of the space."""
+    image = Image.open(BytesIO(screenshot)).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(IMAGES / name, optimize=True)
+
+
+def draw(browser: Browser, scratch: Path) -> None:
+    path, examples = scratch / "page.html", sample_stories("dev")
+    why = WhatIf.of(load(), examples[1])
+    why.to_html(path)
+    save(show(browser, path).locator("body").screenshot(), "explanation.png")
+    save(show(browser, path, "dark").locator("body").screenshot(), "explanation-dark.png")
+
+    paper = WhatIf.of(load("paper"), examples[0])
+    widget = paper.pin("Zara", 3).forbid(11).widget()
+    picture = Markup(f"<style>{asset('widget.css')}</style>{widget.html}")
+    path.write_text(render("page.html", title="", picture=picture), encoding="utf-8")
+    save(show(browser, path).locator("body").screenshot(), "what-if.png")
+
+    cli.main(["explain", str(STORIES / "train.jsonl"), "--compare", "paper", "--output", str(path)])
+    page = show(browser, path, width=1400)
+    page.get_by_label("Models differ").check()
+    page.locator("summary:visible").nth(2).click()
+    page.locator(".mcl").nth(1).wait_for()
+    save(page.screenshot(), "report.png")
+
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    with open_chromium() as chromium, TemporaryDirectory() as folder:
+        draw(chromium, Path(folder))
