@@ -6,7 +6,7 @@ defaults:
   - data: sample
   - annotator: spacy
   - vectors: spacy
-  - model: paper
+  - model: structured
   - optim: null
   - trainer: null
   - experiment: null

@@ -1,11 +1,13 @@
 """Training by Adam on a margin or likelihood loss."""
 
 from collections.abc import Sequence
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from mc_latent.experiments.stacking import stack, unstack
 from mc_latent.features.batch import Batch, Encoded, batches
@@ -17,6 +19,14 @@ Loss = Literal["margin", "softmax", "marginal_likelihood"]
 
 _BATCH_SIZE = 32
 _INITIAL_SHRINK = 0.02
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 
 class GradientFit:
@@ -35,7 +45,8 @@ class GradientFit:
     ) -> None:
         self._loss, self._epochs, self._rates, self._seeds = loss, epochs, rates.tolist(), seeds
         self._models = [unstack(model, index) for index in range(len(seeds))]
-        self._optimizers = [_adam(each, weight_decay) for each in self._models]
+        self._weight_decay = weight_decay
+        self._moments = {weight: _start(weight) for m in self._models for weight in m.parameters()}
         self._epoch = torch.zeros((), dtype=torch.long)
         self._subsets = [tuple(row.nonzero()[:, 0].tolist()) for row in trains_on]
         device = model.temperature.device
@@ -58,42 +69,38 @@ class GradientFit:
     def state_dict(self) -> dict[str, Tensor]:
         """All that changes between epochs. Copying into these tensors resumes a fit."""
         state = {"epoch": self._epoch}
-        for index, (model, optimizer) in enumerate(
-            zip(self._models, self._optimizers, strict=True)
-        ):
+        for index, model in enumerate(self._models):
             for key, weight in model.named_parameters():
-                tensors = {"weight": weight.detach(), **optimizer.state[weight]}
+                tensors = {"weight": weight.detach(), **self._moments[weight]}
                 state.update({f"{index}.{key}.{name}": value for name, value in tensors.items()})
         return state
 
     def _run_epoch(self, index: int) -> float:
-        model, optimizer, epoch = self._models[index], self._optimizers[index], int(self._epoch)
+        model, epoch = self._models[index], int(self._epoch)
         pool = self._batches[self._subsets[index]]
         order = np.random.default_rng([self._seeds[index], epoch]).permutation(len(pool))
         mistakes = 0
         for step, place in enumerate(order):
             progress = (epoch + step / len(pool)) / self._epochs
-            optimizer.param_groups[0]["lr"] = self._rates[index] * (1 - progress)
-            mistakes += self._step(model, optimizer, pool[place])
+            mistakes += self._step(model, self._rates[index] * (1 - progress), pool[place])
         return mistakes / len(self._subsets[index])
 
-    def _step(self, model: Model, optimizer: torch.optim.Adam, batch: Batch) -> int:
+    def _step(self, model: Model, rate: float, batch: Batch) -> int:
         scores = model(batch, marginalize=self._loss == "marginal_likelihood")
         criterion = margin_loss if self._loss == "margin" else marginal_likelihood_loss
-        optimizer.zero_grad()
+        model.zero_grad()
         (criterion(scores, batch.answer, reduction="sum") / _BATCH_SIZE).backward()
-        optimizer.step()
+        # The class torch.optim.Adam would import the compiler, which takes over a second.
+        step = partial(adam, lr=rate, weight_decay=self._weight_decay, **_ADAM)
+        for weight in model.parameters():
+            if weight.grad is not None:
+                mean, square, steps = self._moments[weight].values()
+                step([weight.data], [weight.grad], [mean], [square], [], [steps])
         return int((scores.argmax(-1) != batch.answer).sum())
 
 
-def _adam(model: Model, weight_decay: float) -> torch.optim.Adam:
-    optimizer = torch.optim.Adam(model.parameters(), weight_decay=weight_decay, fused=True)
-    for weight in model.parameters():
-        weight.data *= _INITIAL_SHRINK
-        # Made now rather than at the first step, so that a resumed fit has tensors to copy into.
-        optimizer.state[weight] = {
-            "step": torch.zeros((), device=weight.device),
-            "exp_avg": torch.zeros_like(weight),
-            "exp_avg_sq": torch.zeros_like(weight),
-        }
-    return optimizer
+def _start(weight: Tensor) -> dict[str, Tensor]:
+    """Shrink a weight, and give Adam's state for it."""
+    weight.data *= _INITIAL_SHRINK
+    step = torch.zeros((), device=weight.device)
+    return {"mean": torch.zeros_like(weight), "square": torch.zeros_like(weight), "step": step}
