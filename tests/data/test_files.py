@@ -215,3 +215,17 @@ def test_sample_stories_are_distinct_balanced_and_labelled():
             assert each.kind == ("one" if len(each.evidence) == 1 else "multiple")
     with pytest.raises(InputError, match="use train, dev or test"):
         sample_stories("validation")
+
+
+@pytest.mark.parametrize("title", ["Quiz 3\n", "Quiz 3,,,,\n,,,,\nMay 4, 2020,,,\n\n", "sep=,\n"])
+def test_a_title_above_the_header_is_passed_over(tmp_path, title):
+    path = tmp_path / "quiz.csv"
+    path.write_text(f"{title}story,Question,A,B,answer\nAda ran.,Who ran?,Bo,Ada,B\n")
+    assert [(each.question, each.answer) for each in read_examples(path)] == [("Who ran?", 1)]
+
+
+def test_a_question_above_the_header_is_no_title(tmp_path):
+    path = tmp_path / "quiz.csv"
+    path.write_text("Ada ran.,Who ran?,Bo,Ada\nstory,question,A,B\nBo hid.,Who hid?,Bo,Ada\n")
+    with pytest.raises(InputError, match="line 1"):
+        list(read_examples(path))

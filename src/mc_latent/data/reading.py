@@ -113,4 +113,4 @@ def _parse_file(path: Path) -> Iterator[Example]:
         answers = mctest_formats.read_answers(found[0]) if found else None
         yield from mctest_formats.parse_tsv(lines, answers)
     else:
-        yield from parse_table(lines, line)
+        yield from parse_table(lines)

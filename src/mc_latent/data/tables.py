@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from copy import copy
-from itertools import tee
+from itertools import chain, islice, tee
 from typing import Any
 
 from mc_latent.data.columns import find_layout
@@ -12,10 +12,15 @@ from mc_latent.data.rows import example_from_cells
 from mc_latent.data.text_files import Lines, located
 from mc_latent.errors import InputError
 
+_MAX_TITLE_LINES = 10
+_MAX_TITLE_CELLS = 3
 
-def parse_table(lines: Lines, header_line: str) -> Iterator[Example]:
+
+def parse_table(lines: Lines) -> Iterator[Example]:
     """Rows of cells, separated as the header's are: by commas, semicolons or tabs."""
-    rows = _split_rows(lines, header_line)
+    top = list(islice(lines, _MAX_TITLE_LINES + 1))
+    top = top[_title_length([line for _, line in top]) :]
+    rows = _split_rows(chain(top, lines), top[0][1])
     number, header = next(rows, (1, []))
     with located(f"line {number}, read as a table's header"):
         layout = find_layout(tuple(header))
@@ -35,9 +40,24 @@ def parse_frame(frame: Any) -> Iterator[Example]:
             yield example_from_cells(layout, cells)
 
 
+def _title_length(top: list[str]) -> int:
+    """How many lines lie above the header. One with the cells of a question is no title."""
+    for position, line in enumerate(top):
+        cells = [cell.strip('" \r\n').lower() for cell in line.split(_delimiter(line))]
+        if "question" in cells and len(cells) > 1:
+            return position
+        if sum(map(bool, cells)) > _MAX_TITLE_CELLS:
+            break
+    return 0
+
+
+def _delimiter(line: str) -> str:
+    return max(",;\t", key=line.count)
+
+
 def _split_rows(lines: Lines, header_line: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, with the line on which it starts."""
-    delimiter = max(",;\t", key=header_line.count)
+    delimiter = _delimiter(header_line)
     # Only then is a leading space not part of the text, whose offsets must stay exact.
     padded = header_line.count(delimiter + " ") == header_line.count(delimiter)
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_PASSAGE_CHARACTERS))
