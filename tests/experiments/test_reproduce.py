@@ -13,7 +13,7 @@ from mc_latent.experiments.reproduction.corpus import Corpus
 from mc_latent.experiments.training import train
 from mc_latent.text.vectors import SpacyVectors
 
-QUICK = ["data=sample", "trainer.epochs=1", "trainer.seeds=[0,1]"]
+QUICK = ["data=sample", "model=paper", "trainer.epochs=1", "trainer.seeds=[0,1]"]
 
 
 def test_every_table_is_written_and_agrees_with_train(workspace, capsys):
