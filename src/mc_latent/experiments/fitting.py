@@ -61,7 +61,8 @@ def start_fit(
     for number, question in enumerate(questions, 1):
         if question.example.answer is None:
             raise InputError(f"training question {question.example.id or number} has no answer")
-    model = stack([initial_model(architecture, run.seed) for run in runs])
+    trained = architecture.without_language_model()
+    model = stack([initial_model(trained, run.seed) for run in runs])
     check_recipe(recipe, model)
     _scale_features(model, questions, trains_on, recipe)
     rates = torch.tensor([run.rate for run in runs], dtype=torch.float64)
@@ -83,7 +84,7 @@ def fit(
     training = start_fit(architecture, questions, runs, recipe, device)
     for _ in range(recipe.epochs):
         training.run_epoch()
-    result = training.result()
+    result = training.result().completed(architecture)
     return [unstack(result, index) for index in range(len(runs))]
 
 

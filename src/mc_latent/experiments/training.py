@@ -18,6 +18,7 @@ from mc_latent.experiments.cross_validation import fold_members, leave_out
 from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
 from mc_latent.experiments.fitting import Run, initial_model, start_fit
+from mc_latent.experiments.mixing import fit_mixing, score_runs
 from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
 from mc_latent.experiments.run_folder import RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
@@ -51,7 +52,8 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
         if folder.is_finished:
             return _earlier_metrics(folder, reuse_across_code)
         questions, runs, splits = _plan(settings, data, extractor)
-        stacked = _fit(folder, settings, questions, runs, splits)
+        stacked = _fit(folder, settings, questions, runs, splits).completed(settings.model)
+        fit_mixing(stacked, splits[settings.validation or "train"])
         metrics, chosen = _measure(settings, splits, stacked)
         temperature = metrics["temperature"]
         Reader(deployable(stacked, chosen, temperature), annotator, vectors).save(path / MODEL)
@@ -132,7 +134,9 @@ def _measure(
     settings: Settings, splits: Mapping[str, Split], stacked: Model
 ) -> tuple[dict[str, Any], int]:
     """The metrics, and the run to save: the first seed of the rate that validates best."""
-    scores = {name: split.score(stacked) for name, split in splits.items() if split.has_answers}
+    scores = {
+        name: score_runs(split, stacked) for name, split in splits.items() if split.has_answers
+    }
     graded = {name: splits[name].grade(rows) for name, rows in scores.items()}
     judge, seeds = settings.validation or "train", len(settings.seeds)
     by_rate = np.reshape([each["all"] for each in graded[judge]], (-1, seeds)).mean(1)

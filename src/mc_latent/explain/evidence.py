@@ -42,16 +42,25 @@ def support(scorers: Iterable[nn.Module], batch: Batch) -> Tensor:
     return total
 
 
-def rank_evidence(batch: Batch, scores: Tensor) -> list[tuple[Evidence, ...]]:
-    """The few best sentences by `scores` [Q, S], for each question."""
+def rank_evidence(
+    batch: Batch, scores: Tensor, seen: Tensor | None = None
+) -> list[tuple[Evidence, ...]]:
+    """For each question, the few best sentences by `scores` [Q, S], best first.
+
+    Where a language model has `seen` [Q, S] any sentences, it is those and no others.
+    """
     ranked = scores.masked_fill(batch.sentences[..., 0] < 0, -1).sort(descending=True, stable=True)
-    best = ranked.values[:, :MAX_EVIDENCE].tolist()
-    spans = batch.sentences.take_along_dim(ranked.indices[:, :MAX_EVIDENCE, None], 1).tolist()
+    kept = ranked.values >= _SHARE_OF_BEST * ranked.values[:, :1]
+    kept[:, MAX_EVIDENCE:] = False
+    if seen is not None:
+        kept = torch.where(seen.any(-1, keepdim=True), seen.gather(1, ranked.indices), kept)
+    spans = batch.sentences.take_along_dim(ranked.indices[..., None], 1)
     return [
         tuple(
             Evidence(start, end, example.passage[start:end], score)
-            for (start, end), score in zip(offsets, values, strict=True)
-            if score >= _SHARE_OF_BEST * values[0]
+            for (start, end), score in zip(offsets[keep].tolist(), row[keep].tolist(), strict=True)
         )
-        for example, offsets, values in zip(batch.examples, spans, best, strict=True)
+        for example, offsets, row, keep in zip(
+            batch.examples, spans, ranked.values, kept, strict=True
+        )
     ]

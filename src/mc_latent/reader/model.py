@@ -1,16 +1,18 @@
-"""The sum of scorers (Equation 6), and VOTE."""
+"""The sum of scorers (Equation 6), VOTE, and the language model's turn after both."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from mc_latent.errors import InputError
+from mc_latent.explain.evidence import Evidence, rank_evidence, support
 from mc_latent.features.batch import Batch
 from mc_latent.scorers import LatentScorer, LexicalScorer, LinearPotential
 from mc_latent.scorers.catalog import make_scorer
+from mc_latent.scorers.language_model import LanguageModelScorer
 
 VOTE = "vote"
 TIE_TOLERANCE = 1e-6
@@ -25,6 +27,33 @@ class Architecture:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Keyword arguments, by scorer name."""
 
+    def without_language_model(self) -> "Architecture":
+        """The part that is trained first."""
+        names = tuple(name for name in self.scorers if name != LanguageModelScorer.name)
+        return replace(self, scorers=names)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A model's scores for a batch, and the sentences behind them."""
+
+    batch: Batch
+    parts: dict[str, Tensor]
+    support: Tensor
+    """[Q, O, S]"""
+    seen: Tensor | None = None
+    """[Q, S]: the sentences that the language model read."""
+
+    @property
+    def scores(self) -> Tensor:
+        """[Q, O], -inf at padded options."""
+        return _total(self.parts, self.batch)
+
+    def evidence(self, options: Tensor | int) -> list[tuple[Evidence, ...]]:
+        """For one option of each question, best first."""
+        shares = self.support[torch.arange(len(self.batch)), options]
+        return rank_evidence(self.batch, shares, self.seen)
+
 
 class Model(nn.Module):
     """Adds up named scorers."""
@@ -35,6 +64,9 @@ class Model(nn.Module):
         super().__init__()
         if not scorers:
             raise InputError("a model needs at least one scorer")
+        readers = sum(isinstance(scorer, LanguageModelScorer) for scorer in scorers.values())
+        if readers > 1 or readers == len(scorers):
+            raise InputError("a model can have one language model, and other scorers to guide it")
         self.scorers = nn.ModuleDict(scorers)
         self.vote = vote
         self.architecture: Architecture | None = None
@@ -50,16 +82,40 @@ class Model(nn.Module):
         model.architecture = architecture
         return model
 
+    def completed(self, architecture: Architecture) -> "Model":
+        """This model or stack, sharing its weights, with the language model of `architecture`."""
+        name = LanguageModelScorer.name
+        if name not in architecture.scorers:
+            return self
+        added = make_scorer(name, architecture.settings.get(name, {})).to(self.temperature)
+        added.weight = added.weight * torch.ones_like(self.temperature)
+        model = Model({**dict(self.scorers.items()), name: added}, self.vote)
+        model.architecture, model.temperature = architecture, self.temperature
+        return model
+
+    @property
+    def language_model(self) -> LanguageModelScorer | None:
+        return next((s for s in self.scorers.values() if isinstance(s, LanguageModelScorer)), None)
+
     def forward(self, batch: Batch, marginalize: bool = False) -> Tensor:
         """h(x, y), which training fits: [Q, O], -inf at padded options."""
         return _total(self._scores(batch, marginalize), batch)
 
     def parts(self, batch: Batch) -> dict[str, Tensor]:
         """Each scorer's [Q, O] scores, and what VOTE adds. They sum to `decide(batch)`."""
-        parts = self._scores(batch, marginalize=False)
-        if self.vote:
-            parts[VOTE] = self._vote(parts, batch)
-        return parts
+        return self.decision(batch).parts if self.language_model else self._voted(batch)
+
+    def decision(self, batch: Batch) -> Decision:
+        """The parts and the evidence, from one pass. The language model's part is the last."""
+        parts, seen = self._voted(batch), None
+        with torch.no_grad():
+            shares = support(self.scorers.values(), batch)
+        for name, scorer in self.scorers.items():
+            if isinstance(scorer, LanguageModelScorer):
+                before = _total(parts, batch)
+                seen = scorer.select(batch, before, shares)
+                parts[name] = scorer(batch, before, seen)
+        return Decision(batch, parts, shares, seen)
 
     def decide(self, batch: Batch) -> Tensor:
         """The final scores: [Q, O], -inf at padded options."""
@@ -74,7 +130,14 @@ class Model(nn.Module):
         return {
             name: scorer(batch, marginalize) if isinstance(scorer, LatentScorer) else scorer(batch)
             for name, scorer in self.scorers.items()
+            if not isinstance(scorer, LanguageModelScorer)
         }
+
+    def _voted(self, batch: Batch) -> dict[str, Tensor]:
+        parts = self._scores(batch, marginalize=False)
+        if self.vote:
+            parts[VOTE] = self._vote(parts, batch)
+        return parts
 
     def _vote(self, parts: dict[str, Tensor], batch: Batch) -> Tensor:
         """If a latent scorer agrees with h_g, lift that option to lead by h_g's own margin."""

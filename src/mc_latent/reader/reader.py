@@ -8,7 +8,6 @@ import torch
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.explain.evidence import rank_evidence, support
 from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, chunks
@@ -87,10 +86,10 @@ class Reader:
     def _answer_batch(
         self, batch: Batch, originals: Iterator[Example], parsed: Mapping[str, Document]
     ) -> list[Prediction]:
-        scores = self.model.decide(batch)
+        decision = self.model.decision(batch)
+        scores = decision.scores
         chosen = scores.argmax(-1)
-        supports = support(self.model.scorers.values(), batch)
-        evidence = rank_evidence(batch, supports.take_along_dim(chosen[:, None, None], 1)[:, 0])
+        evidence = decision.evidence(chosen)
         chances = (scores / self.model.temperature).softmax(-1).tolist()
         predictions = []
         for row, chance, best, sentences in zip(
