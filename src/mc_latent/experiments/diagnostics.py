@@ -40,11 +40,6 @@ def calibration(credits: Sequence[float], confidences: Sequence[float]) -> dict[
     }
 
 
-def evidence_report(reader: Reader, predictions: Sequence[Prediction]) -> dict[str, Any]:
-    """The evidence against the gold, if there is any, and the effect of erasing it."""
-    return gold_evidence_report(predictions) | erasure_report(reader, predictions)
-
-
 def gold_evidence_report(predictions: Sequence[Prediction]) -> dict[str, float]:
     """Percentages, averaged over the questions that have gold evidence; empty if none has.
 

@@ -8,7 +8,11 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
-from mc_latent.experiments.diagnostics import confidence_report, evidence_report
+from mc_latent.experiments.diagnostics import (
+    confidence_report,
+    erasure_report,
+    gold_evidence_report,
+)
 from mc_latent.experiments.metrics import accuracy, credit
 from mc_latent.features.batch import Encoded
 from mc_latent.features.canonical import canonical
@@ -29,7 +33,7 @@ class Evaluation:
     """What `mc-latent evaluate` prints."""
 
 
-def evaluate_model(reader: Reader, examples: Sequence[Example]) -> Evaluation:
+def evaluate_model(reader: Reader, examples: Sequence[Example], erasure: bool = True) -> Evaluation:
     """Answer and grade. Each text is parsed once, for the model and the classes together."""
     own = reader.extractor
     extractor = Extractor(own.annotator, own.vectors, [*own.inputs, CLASS_TABLE])
@@ -44,7 +48,8 @@ def evaluate_model(reader: Reader, examples: Sequence[Example]) -> Evaluation:
     result = _graded(examples, [each.scores for each in predictions], np.concatenate(members))
     diagnostics = {
         "confidence": confidence_report(predictions),
-        "evidence": evidence_report(reader, predictions),
+        "evidence": gold_evidence_report(predictions)
+        | (erasure_report(reader, predictions) if erasure else {}),
     }
     return replace(result, report=result.report | diagnostics)
 

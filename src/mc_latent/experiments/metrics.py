@@ -28,4 +28,4 @@ def accuracy(examples: Iterable[Example], credits: Iterable[float]) -> dict[str,
     for example, earned in zip(examples, credits, strict=True):
         for kind in {"all", example.kind or "all"}:
             by_kind.setdefault(kind, []).append(earned)
-    return {kind: 100 * float(np.mean(earned)) for kind, earned in by_kind.items()}
+    return {kind: 100 * float(np.mean(earned)) for kind, earned in sorted(by_kind.items())}

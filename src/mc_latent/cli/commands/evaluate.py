@@ -24,6 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--scores", help="grade this MCTest score file instead of a model")
     parser.add_argument("--versus", help="compare with this second model or score file")
     parser.add_argument("--write-scores", metavar="OUT", help="save an MCTest score file")
+    parser.add_argument(
+        "--no-erasure",
+        action="store_true",
+        help="skip answering with the evidence kept and removed",
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -44,7 +49,7 @@ def run(arguments: Namespace) -> None:
         rival = load(arguments.versus, device=arguments.device)
 
     if isinstance(system, Reader):
-        result = evaluate_model(system, examples)
+        result = evaluate_model(system, examples, erasure=not arguments.no_erasure)
     else:
         result = evaluate_scores(examples, system)
     report = result.report
