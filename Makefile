@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 SHIPPED := src/mc_latent/reader/shipped
 
-.PHONY: setup run test test-all lint docs
+.PHONY: setup run test test-slow lint docs
 
 setup: $(READY)
 
@@ -21,9 +21,9 @@ run: $(READY)
 test: $(READY)
 	$(BIN)/pytest -q
 
-# Adds the browser, notebook, Stanza, language-model and installation tests.
-test-all: $(READY)
-	$(BIN)/pytest -q -m ""
+# The browser, notebook, sweep, Stanza, language-model and installation tests.
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .

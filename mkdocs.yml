@@ -1,0 +1,32 @@
+site_name: mc_latent
+use_directory_urls: false  # So that the site opens from a folder.
+theme:
+  name: material
+  font: false
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            show_signature_annotations: true
+            members_order: source
+            merge_init_into_class: true
+            filters: ["!^_"]
+markdown_extensions:
+  - pymdownx.superfences
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - Use: [reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
+  - Models: [structured.md, hybrid.md, paper.md, smith.md, reproduction.md]
+  - Parts: [tree-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
+  - speed.md
+  - api.md
