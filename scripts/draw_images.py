@@ -39,7 +39,7 @@ def draw(browser: Browser, scratch: Path) -> None:
     save(show(browser, path, "dark").locator("body").screenshot(), "explanation-dark.png")
 
     paper = WhatIf.of(load("paper"), examples[0])
-    widget = paper.pin("Zara", 3).forbid(11).widget()
+    widget = paper.pin("Zara", 7).forbid(11).widget()
     picture = Markup(f"<style>{asset('widget.css')}</style>{widget.html}")
     path.write_text(render("page.html", title="", picture=picture), encoding="utf-8")
     save(show(browser, path).locator("body").screenshot(), "what-if.png")

@@ -33,6 +33,15 @@ def test_a_pin_gives_its_max_marginal(shipped, turtle):
     check_pins(WhatIf.of(shipped, turtle), option=2)
 
 
+def test_a_ban_changes_no_weighed_scorer_without_hidden_variables(shipped, turtle):
+    why = WhatIf.of(shipped, turtle)
+    banned = why.forbid(7)
+    assert 7 not in banned.options[2].evidence
+    for before, after in zip(why.options[2].parts, banned.options[2].parts, strict=True):
+        if before.features and not before.support:
+            assert after == before
+
+
 def test_pins_hold_after_a_removal_and_a_ban(why):
     check_pins(why.remove(2).forbid(3), option=1)
 

@@ -18,10 +18,12 @@ from mc_latent.explain.evidence import rank_evidence, support
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
 from mc_latent.explain.support import supports
-from mc_latent.features.batch import Batch, collate
+from mc_latent.features.batch import Batch, Encoded, collate
 from mc_latent.features.canonical import canonical
+from mc_latent.features.extractor import Extractor
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
+from mc_latent.features.table import Table
 from mc_latent.reader.model import VOTE, Model
 from mc_latent.reader.prediction import option_probabilities
 from mc_latent.scorers import LatentScorer
@@ -47,9 +49,10 @@ def explain(
     model = _without(reader.model, edits.off)
     ordered, places = canonical(example)
     ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
-    kept = [sentence.number for sentence in sentences if sentence.status != "removed"]
-    numbers = [kept[index] for index in question.shortlist]
-    free = collate([reader.extractor.encode_question(ordered, question)])
+    kept = [sentence for sentence in sentences if sentence.status != "removed"]
+    shortlist = [index for index in question.shortlist if not kept[index].status]
+    numbers = [kept[index].number for index in shortlist]
+    free = collate([_encoded(reader.extractor, ordered, question, shortlist)])
     free = free.to(model.temperature.device)
     scorers = dict(model.scorers.items())
     batch = constrained(free, scorers, edits, places, numbers)
@@ -111,7 +114,7 @@ def _without(model: Model, off: frozenset[str]) -> Model:
 def _annotated(
     reader: "Reader", example: Example, parsed: Mapping[str, Document], edits: Edits
 ) -> tuple[Example, Question, list[Sentence]]:
-    """What the model reads after removals and bans, and all the sentences of the original."""
+    """What the model reads after removals, and all the sentences of the original."""
     (question,) = reader.extractor.annotate([example], parsed)
     whole = question.passage.document
     if edits.removed:
@@ -125,14 +128,31 @@ def _annotated(
         Sentence(number, each.start, each.end, status.get(number, ""))
         for number, each in enumerate(whole.sentences, 1)
     ]
-    if edits.forbidden:
-        # Off the shortlist, a word found nowhere else loses its variable; masked, it would make
-        # every score -inf.
-        allowed = np.array([not each.status for each in sentences if each.status != "removed"])
-        question.shortlist = question.shortlist[allowed[question.shortlist]]
-        if not len(question.shortlist):
-            raise InputError("at least one sentence must remain that can be support")
     return example, question, sentences
+
+
+def _encoded(
+    extractor: Extractor, example: Example, question: Question, shortlist: list[int]
+) -> Encoded:
+    """The arrays, with hidden variables that choose only among `shortlist`.
+
+    Off the shortlist, a word found nowhere else loses its variable. A mask would instead make
+    every score -inf.
+    """
+    if not shortlist:
+        raise InputError("at least one sentence must remain that can be support")
+    if len(shortlist) == len(question.shortlist):
+        return extractor.encode_question(example, question)
+    options = [option.document for option in question.options]
+    narrowed = Question(question.passage, question.text.document, options)
+    narrowed.shortlist = np.array(shortlist)
+    encoded = extractor.encode_question(example, narrowed)
+    unchanged = {
+        entry.name: entry.extract(question)
+        for entry in extractor.inputs
+        if isinstance(entry, Table) and entry.scope == "option"
+    }
+    return replace(encoded, features={**encoded.features, **unchanged})
 
 
 def _marked(found: Support, edits: Edits, scorer: str, option: int) -> Support:
