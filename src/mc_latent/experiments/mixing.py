@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm.auto import tqdm
 
 from mc_latent.experiments.calibration import fit_temperature
@@ -75,7 +74,7 @@ def _opinions(
     """Each question's scores before the language model, what that adds, and the answer."""
     questions = tqdm([split.encoded[at] for at in places], "language model", unit="q", delay=5)
     for batch in batches(questions):
-        parts: Sequence[Tensor] = list(model.parts(batch.to(model.temperature.device)).values())
+        parts = list(model.parts(batch.to(model.temperature.device)).values())
         before, change = torch.stack(parts[:-1]).sum(0).cpu().numpy(), parts[-1].cpu().numpy()
         for row, example in enumerate(batch.examples):
             count = len(example.options)

@@ -88,7 +88,7 @@ class Model(nn.Module):
         if name not in architecture.scorers:
             return self
         added = make_scorer(name, architecture.settings.get(name, {})).to(self.temperature)
-        added.weight = added.weight * torch.ones_like(self.temperature)
+        added.weight = added.get_buffer("weight") * torch.ones_like(self.temperature)
         model = Model({**dict(self.scorers.items()), name: added}, self.vote)
         model.architecture, model.temperature = architecture, self.temperature
         return model

@@ -9,8 +9,8 @@ from torch import Tensor
 _DOUBT = 2.0
 """Flattens the options' probabilities: the language model is there to overturn them."""
 _PLAUSIBLE = 0.15
-_SPREAD = (0.2, 0.6, 1.0, 0.4, 0.15)
-"""The share of a sentence's worth for the two before it, which name its pronouns, and after it."""
+_SPREAD = (0.3, 1.0, 0.2)
+"""A sentence's worth for the one before it, which names its pronouns, itself and the next."""
 
 
 def reading_order(
@@ -25,10 +25,9 @@ def reading_order(
     likeliest, *rivals = np.argsort(-chances, kind="stable")
     plausible = [likeliest, *(option for option in rivals if chances[option] >= _PLAUSIBLE)]
     # A long passage's shortlist has gaps, and sentences across one are not neighbours.
-    reach = len(_SPREAD) // 2
     gaps = [bool(passage[end:start].strip()) for (_, end), (start, _) in pairwise(spans)]
-    places = np.cumsum([0, *(1 + reach * gap for gap in gaps)])
+    places = np.cumsum([0, *(1 + gap for gap in gaps)])
     own = np.bincount(places, np.sqrt((chances @ shares).clip(min=0)))
-    worth = np.convolve(own, _SPREAD)[places + reach]
+    worth = np.convolve(own, _SPREAD)[places + 1]
     order = [*shares[plausible].argmax(-1), *np.argsort(-worth, kind="stable")]
     return list(dict.fromkeys(map(int, order)))

@@ -29,7 +29,7 @@ class LanguageModelScorer(nn.Module):
         self,
         *,
         model: Annotated[str, msgspec.Meta(min_length=1)] = "google/flan-t5-base",
-        evidence_tokens: Annotated[int, msgspec.Meta(ge=1)] = 160,
+        evidence_tokens: Annotated[int, msgspec.Meta(ge=1)] = 150,
         skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = 2.5,
         precision: Precision = "auto",
     ) -> None:
@@ -99,7 +99,8 @@ class LanguageModelScorer(nn.Module):
         self, example: Example, texts: Sequence[str], order: Sequence[int], room: int
     ) -> list[int]:
         """The first sentence of `order`, and each later one that the budget still has room for."""
-        chosen, left = [], min(self.evidence_tokens, room)
+        chosen: list[int] = []
+        left = min(self.evidence_tokens, room)
         for slot in order:
             length = self.pretrained.prompter.count(texts[slot])
             if length <= left or not chosen:

@@ -35,7 +35,7 @@ class Pretrained:
             tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, **_LOCAL_DATA_ONLY)
         self.prompter = Prompter(name, tokenizer, causal=not self._config.is_encoder_decoder)
         positions = getattr(self._config, "max_position_embeddings", None)
-        self.max_tokens: int = min(tokenizer.model_max_length, positions or float("inf"))
+        self.max_tokens: int = min(filter(None, (tokenizer.model_max_length, positions)))
 
     def logits(self, prompts: Sequence[list[int]], cache: Cache | None = None) -> Tensor:
         """[prompts, labels] on the CPU. With a `cache`, only what it lacks is computed."""
