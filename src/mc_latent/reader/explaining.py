@@ -14,7 +14,6 @@ from mc_latent.data import Example
 from mc_latent.errors import InputError
 from mc_latent.explain.contributions import contributions, tracked
 from mc_latent.explain.edits import Edits, constrained, without_sentences
-from mc_latent.explain.evidence import rank_evidence, support
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
 from mc_latent.explain.support import supports
@@ -59,7 +58,8 @@ def explain(
 
     with torch.enable_grad():
         differentiable = tracked(batch)
-        scores = model.parts(differentiable)
+        decision = model.decision(differentiable)
+        scores = decision.parts
         features = {
             name: contributions(scorer, scores[name], differentiable.features)
             for name, scorer in scorers.items()
@@ -80,16 +80,15 @@ def explain(
             _marked(aligned[name][place], edits, name, option) if name in aligned else None,
         )
 
-    total = sum(scores.values(), torch.zeros(()))[0]
+    total = decision.scores[0]
     chances = option_probabilities((total / model.temperature).softmax(-1).tolist(), places)
-    shares = support(scorers.values(), batch)
     number_at = {sentence.start: sentence.number for sentence in sentences}
     options = [
         Option(
             example.options[option],
             total[place].item(),
             chances[option],
-            [number_at[each.start] for each in rank_evidence(batch, shares[:, place])[0]],
+            [number_at[each.start] for each in decision.evidence(place)[0]],
             [part(name, option) for name in scores],
         )
         for option, place in enumerate(places)
