@@ -14,6 +14,8 @@ MAX_MATCHES = 1024
 
 _SIMILAR_FROM = 0.45
 _SIMILAR_WORDS = 3
+_OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
+"""Only these match by similarity: two names, numbers or particles are close but never the same."""
 _ASKING_WORDS = """story kind type name following happen many much first last second third before
     after not never thing one"""
 _ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
@@ -30,12 +32,12 @@ class Matches:
         self.question = question
         self.terms: dict[str, int] = {}
         tokens = np.flatnonzero(np.isin(_sentence_of(question.passage), question.shortlist))
-        similarity, exact, is_name = self._compare(tokens)
+        similarity, exact, is_open = self._compare(tokens)
         self.closest = np.maximum(similarity, exact).max(1)
         """[U]: the highest cosine with any word of the passage."""
         self.count = exact.sum(1)
-        # Two names or two numbers have close vectors and never mean the same.
-        soft = (similarity - _SIMILAR_FROM) / (1 - _SIMILAR_FROM) * ~is_name[:, None]
+        soft = (similarity - _SIMILAR_FROM) / (1 - _SIMILAR_FROM)
+        soft *= is_open[:, None] & _is_open(question.passage)[tokens]
         soft[exact] = 0
         if soft.shape[1] > _SIMILAR_WORDS:
             soft *= soft >= np.partition(soft, -_SIMILAR_WORDS)[:, [-_SIMILAR_WORDS]] - 1e-5
@@ -50,12 +52,12 @@ class Matches:
     def _compare(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         question, passage = self.question, self.question.passage
         spellings: dict[str, str] = {}
-        names = set()
+        closed = set()
         for text in (question.text, *question.options):
             for word in text.content_words:
                 spellings.setdefault(text.terms[word], text.spellings[word])
-                if text.tokens[word].pos in ("PROPN", "NUM"):
-                    names.add(text.terms[word])
+                if text.tokens[word].pos not in _OPEN_CLASSES:
+                    closed.add(text.terms[word])
         spellings = spellings or {"": ""}
         self.terms = {term: index for index, term in enumerate(spellings)}
         directions = unit(passage.vectors.lookup(list(spellings.values())))
@@ -63,7 +65,7 @@ class Matches:
         exact = np.zeros((len(spellings), len(passage.tokens)), bool)
         for row, term in zip(exact, spellings, strict=True):
             row[passage.places(unigrams).get(term, [])] = True
-        return similarity, exact[:, tokens], np.array([term in names for term in spellings])
+        return similarity, exact[:, tokens], np.array([term not in closed for term in spellings])
 
     def best(self, values: np.ndarray | float = 1.0) -> np.ndarray:
         """[..., M] values, weighed by strength, as each term's highest: [..., U]."""
@@ -158,6 +160,11 @@ def _strongest(strengths: np.ndarray) -> np.ndarray:
 @remembered
 def _sentence_of(passage: Passage) -> np.ndarray:
     return np.array(passage.sentence_of)
+
+
+@remembered
+def _is_open(passage: Passage) -> np.ndarray:
+    return np.array([token.pos in _OPEN_CLASSES for token in passage.tokens])
 
 
 @remembered
