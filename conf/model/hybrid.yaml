@@ -9,6 +9,6 @@ model:
   settings:
     language_model:
       model: google/flan-t5-base
-      evidence_tokens: 150
-      skip_margin: 2.5
+      evidence_tokens: 190
+      skip_margin: 3.0
       precision: auto

@@ -29,8 +29,8 @@ class LanguageModelScorer(nn.Module):
         self,
         *,
         model: Annotated[str, msgspec.Meta(min_length=1)] = "google/flan-t5-base",
-        evidence_tokens: Annotated[int, msgspec.Meta(ge=1)] = 150,
-        skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = 2.5,
+        evidence_tokens: Annotated[int, msgspec.Meta(ge=1)] = 190,
+        skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = 3.0,
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
