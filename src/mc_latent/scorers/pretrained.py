@@ -75,8 +75,9 @@ class Pretrained:
         }
         if self._config.is_encoder_decoder:
             start = [self._network.generation_config.decoder_start_token_id, *self.prompter.lead]
-            inputs["decoder_input_ids"] = torch.tensor([start] * len(prompts))
-            last.fill_(-1)
+            # With a spare position, a lone prompt takes the kernels, and the rounding, of a batch.
+            inputs["decoder_input_ids"] = torch.tensor([[*start, 0]] * len(prompts))
+            last.fill_(len(start) - 1)
         inputs = {key: value.to(self.device) for key, value in inputs.items()}
         logits = self._network(**inputs, use_cache=False).logits.cpu()[range(len(prompts)), last]
         if not logits.isfinite().all():
