@@ -109,15 +109,20 @@ def print_transfer(hybrid: Reader, cosmosqa: Path | None, onestopqa: Path | None
     if onestopqa:  # The even articles tuned the evidence ranking.
         odd = stories(list(read_examples(onestopqa)))[1::2]
         sets["OneStopQA, odd articles"] = [example for group in odd for example in group]
+    alone = load("hybrid")
+    scorer = alone.model.language_model
+    scorer.cache, scorer.skip_margin = Cache(), None
+    scorer.weight.fill_(1)
+    readers = {"`structured`": load("structured"), "`hybrid`": hybrid, "w = 1, no skipping": alone}
     print("\n| data | questions | model | accuracy | evidence: precision at 1 | recall |")
     print("| --- | --- | --- | --- | --- | --- |")
     for data, examples in sets.items():
-        for name, reader in (("structured", load("structured")), ("hybrid", hybrid)):
+        for name, reader in readers.items():
             predictions = list(reader.predict(examples))
             right = percent(examples, [prediction.scores for prediction in predictions])
             gold = gold_evidence_report(predictions)
             found = f"{gold['precision_at_1']:.1f} | {gold['recall']:.1f}" if gold else "|"
-            print(f"| {data} | {len(examples)} | `{name}` | {right:.1f} | {found} |", flush=True)
+            print(f"| {data} | {len(examples)} | {name} | {right:.1f} | {found} |", flush=True)
 
 
 def print_speed(sets: dict[str, list[Example]], clock: Callable[[], float]) -> None:
