@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from mc_latent import InputError, Reader, load
+from mc_latent.experiments.gathering import gather
 from mc_latent.features.paper import LEXICAL
 from mc_latent.features.table import Feature
 from mc_latent.reader import Architecture, Model
@@ -41,6 +42,12 @@ def test_checkpoints_of_every_released_format_still_answer_as_they_did(stored):
     expected = json.loads((stored / "expected.json").read_text())
     scores = load(stored).answer(*expected["question"]).scores
     assert scores == pytest.approx(expected["scores"], rel=1e-3)
+
+
+def test_run_folders_of_every_released_format_are_still_gathered(tmp_path):
+    table = gather(shutil.copytree(STORED, tmp_path / "runs"))
+    assert list(table.status) == ["finished"] * len(list(STORED.glob("*/*/metrics.json")))
+    assert table.accuracy.between(1, 100).all()
 
 
 def test_saving_again_replaces_the_model_and_spares_other_files(structured, folder):

@@ -1,7 +1,6 @@
 """Training by Adam on a margin or likelihood loss."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -91,11 +90,11 @@ class GradientFit:
         model.zero_grad()
         (criterion(scores, batch.answer, reduction="sum") / _BATCH_SIZE).backward()
         # The class torch.optim.Adam would import the compiler, which takes over a second.
-        step = partial(adam, lr=rate, weight_decay=self._weight_decay, **_ADAM)
+        settings: dict[str, Any] = _ADAM | {"lr": rate, "weight_decay": self._weight_decay}
         for weight in model.parameters():
             if weight.grad is not None:
                 mean, square, steps = self._moments[weight].values()
-                step([weight.data], [weight.grad], [mean], [square], [], [steps])
+                adam([weight.data], [weight.grad], [mean], [square], [], [steps], **settings)
         return int((scores.argmax(-1) != batch.answer).sum())
 
 
