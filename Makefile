@@ -11,7 +11,7 @@ setup: $(READY)
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -c constraints.txt -e ".[$(EXTRAS)]"
-	$(BIN)/python -c "from mc_latent import load; load()"  # Fetches spaCy's pipeline.
+	$(BIN)/python -c "from mc_latent.text.spacy_pipeline import pipeline_folder; pipeline_folder()"
 	touch $@
 
 run: $(READY)

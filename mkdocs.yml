@@ -1,8 +1,8 @@
 site_name: mc_latent
 use_directory_urls: false  # So that the site opens from a folder.
 theme:
-  name: material
-  font: false
+  name: readthedocs
+  highlightjs: false  # It would come from a CDN.
 plugins:
   - search
   - mkdocstrings:
@@ -24,9 +24,9 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
+  - Home: index.md
   - Use: [reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
   - Models: [structured.md, hybrid.md, paper.md, smith.md, reproduction.md]
   - Parts: [tree-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
-  - speed.md
-  - api.md
+  - Reference: [speed.md, api.md]
+extra_css: [site.css]

@@ -20,11 +20,12 @@ class Example:
 
     Text is kept exactly as given, so that offsets hold in the user's original.
 
-    >>> Example("Ada ran.", "Who ran?", ["Ada", "Bo", "Ada"], answer=0).right_options
-    (0, 2)
-    >>> Example("Ada ran.", "Who ran?", ["Ada"])
-    Traceback (most recent call last):
-    mc_latent.errors.InputError: a question needs 2 to 26 options, not 1
+    Examples:
+        >>> Example("Ada ran.", "Who ran?", ["Ada", "Bo", "Ada"], answer=0).right_options
+        (0, 2)
+        >>> Example("Ada ran.", "Who ran?", ["Ada"])
+        Traceback (most recent call last):
+        mc_latent.errors.InputError: a question needs 2 to 26 options, not 1
     """
 
     passage: str

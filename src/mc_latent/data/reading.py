@@ -24,9 +24,10 @@ def read_examples(source: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Ex
     dataset or any iterable of mappings. A file's content decides its format. A row that cannot be
     read raises InputError when its turn comes; none is skipped.
 
-    >>> row = {"Context": "Ada ran.", "Question": "Who ran?", "A": "Bo", "B": "Ada", "Answer": "B"}
-    >>> [(example.options, example.answer) for example in read_examples([row])]
-    [(('Bo', 'Ada'), 1)]
+    Examples:
+        >>> row = {"Story": "Ada ran.", "Question": "Who?", "A": "Bo", "B": "Ada", "Answer": "B"}
+        >>> [(example.options, example.answer) for example in read_examples([row])]
+        [(('Bo', 'Ada'), 1)]
     """
     if isinstance(source, str | os.PathLike):
         for path in _files(Path(source)):

@@ -21,8 +21,9 @@ def perceptron_loss(scores: Tensor, answer: Tensor, reduction: Reduction = "mean
     Its gradient is Algorithm 2's feature difference: zero for a right answer, and an update for a
     tie lost to an earlier option, although the loss is then 0.
 
-    >>> perceptron_loss(torch.tensor([[1.0, 3.0], [2.0, 0.0]]), torch.tensor([0, 0]), "none")
-    tensor([2., 0.])
+    Examples:
+        >>> perceptron_loss(torch.tensor([[1.0, 3.0], [2.0, 0.0]]), torch.tensor([0, 0]), "none")
+        tensor([2., 0.])
     """
     return margin_loss(scores, answer, 0.0, reduction)
 

@@ -20,16 +20,17 @@ class AveragedPerceptron(Optimizer):
     kept lazily, as its distance from the current weights: after T steps, of which step t moved the
     weights by d_t, it is `weights - sum((t - 1) * d_t) / T`. A step with no update costs nothing.
 
-    >>> weight = torch.nn.Parameter(torch.zeros(1))
-    >>> optimizer = AveragedPerceptron([weight], lr=1.0)
-    >>> optimizer.skip(3)
-    >>> weight.grad = torch.tensor([-2.0])
-    >>> optimizer.step()
-    >>> with optimizer.averaged():
-    ...     weight.item()
-    0.5
-    >>> weight.item()
-    2.0
+    Examples:
+        >>> weight = torch.nn.Parameter(torch.zeros(1))
+        >>> optimizer = AveragedPerceptron([weight], lr=1.0)
+        >>> optimizer.skip(3)
+        >>> weight.grad = torch.tensor([-2.0])
+        >>> optimizer.step()
+        >>> with optimizer.averaged():
+        ...     weight.item()
+        0.5
+        >>> weight.item()
+        2.0
     """
 
     _averaging = False

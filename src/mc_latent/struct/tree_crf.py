@@ -50,12 +50,13 @@ class TreeCRF(Distribution):
     A tree with no allowed assignment has `max` and `log_partition` -inf, marginals and entropy 0,
     and zero gradients. Its `argmax` and samples are in range, and score -inf like any other.
 
-    >>> node = torch.tensor([[0.0, 1.0], [3.0, 0.0], [0.0, 0.0]])
-    >>> crf = TreeCRF(node, 2 * torch.eye(2), heads=torch.tensor([-1, 0, 0]))
-    >>> crf.max, crf.argmax
-    (tensor(7.), tensor([0, 0, 0]))
-    >>> crf.max_marginals[0]
-    tensor([7., 6.])
+    Examples:
+        >>> node = torch.tensor([[0.0, 1.0], [3.0, 0.0], [0.0, 0.0]])
+        >>> crf = TreeCRF(node, 2 * torch.eye(2), heads=torch.tensor([-1, 0, 0]))
+        >>> crf.max, crf.argmax
+        (tensor(7.), tensor([0, 0, 0]))
+        >>> crf.max_marginals[0]
+        tensor([7., 6.])
     """
 
     arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}
