@@ -23,7 +23,7 @@ def questions(tmp_path):
 
 
 def test_standard_input_to_standard_output(questions):
-    command = [sys.executable, "-m", "mc_latent.cli", "predict", "-", "--model", "paper"]
+    command = [sys.executable, "-m", "mc_latent.cli", "predict", "-"]
     output = subprocess.check_output(command, input=questions.read_bytes())
     first, second = map(json.loads, output.splitlines())
     assert (first["id"], second["id"], first["index"]) == ("q1", "q2", 1)

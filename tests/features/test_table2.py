@@ -144,9 +144,7 @@ def test_a_resolved_pronoun_is_a_candidate_for_its_name(paper):
     assert word_trees(question, "q").sentences.tolist() == [[[0, 2]]]
 
 
-def test_a_name_spelt_like_a_function_word_is_matched(paper):
-    example = Example(
-        "They will wait. Her brother Will came home.", "Where is her Will?", ["home", "out"]
-    )
+def test_a_noun_spelt_like_a_function_word_is_matched(paper):
+    example = Example("They can wait. She opened the can.", "Where was the can?", ["home", "out"])
     [question] = paper.extractor.annotate([example])
     assert word_trees(question, "q").sentences.tolist() == [[[1]]]
