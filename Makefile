@@ -36,6 +36,7 @@ docs: $(READY)
 
 # Rebuilds shipped weights from MCTest train+dev, such as `make model-paper`.
 DATA_paper := mc500
+DATA_smith := mc500
 model-%: $(READY)
 	rm -rf outputs/shipped-$*
 	$(BIN)/mc-latent train data=$(or $(DATA_$*),mctest) model=$* trainer.folds=5 output=outputs/shipped-$*
