@@ -3,11 +3,13 @@
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from boltons.cacheutils import LRU
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
@@ -28,11 +30,17 @@ _REMEMBERED_PASSAGES = 8
 _CHUNK_PASSAGES = 16
 _CHUNK_CHARACTERS = 100_000
 _CHUNK_QUESTIONS = 256
+_THREAD_POOLS = ThreadpoolController()
 
 
 def _shortlisted_spans(question: Question) -> np.ndarray:
     sentences = question.passage.document.sentences
     return np.array([(sentences[n].start, sentences[n].end) for n in question.shortlist])
+
+
+def _one_blas_thread() -> AbstractContextManager:
+    """Features multiply tiny matrices, between which more threads would spin and slow the rest."""
+    return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
 class Extractor:
@@ -67,7 +75,8 @@ class Extractor:
         return [_question(example, passages[example.passage], documents) for example in examples]
 
     def encode_question(self, example: Example, question: Question) -> Encoded:
-        arrays = [entry.extract(question) for entry in self.inputs]
+        with _one_blas_thread():
+            arrays = [entry.extract(question) for entry in self.inputs]
         return self._assemble(example, _shortlisted_spans(question), arrays)
 
     def encode(
@@ -111,7 +120,8 @@ class Extractor:
                     columns[index] = columns[index] or (name and cache.get((recipe, name)))
                     if not columns[index]:
                         questions = questions or self._annotate_cached(chunk, cache, parse_key)
-                        columns[index] = [extract(question) for question in questions]
+                        with _one_blas_thread():
+                            columns[index] = [extract(question) for question in questions]
                         if name:
                             cache.put((recipe, name), columns[index])
         return [
