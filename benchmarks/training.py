@@ -33,6 +33,12 @@ RECIPE = Recipe(epochs=10, feature_scale=30, distance_weight=-3)
 STACK = [Run(seed, rate) for seed in range(8) for rate in (1e-3, 3e-4, 3e-3, 1e-2)]
 
 
+def cached_questions() -> list[Encoded]:
+    examples = [canonical(example)[0] for example in load_mctest("mc500", "train")]
+    extractor = Extractor(SpacyAnnotator(), SpacyVectors(), inputs_of(Model.build(PAPER)))
+    return extractor.encode(examples, Cache(), progress=True)
+
+
 def with_numpy(questions: Sequence[Encoded], run: Run) -> Vectors:
     initial = start_fit(PAPER, questions, [run], RECIPE).model.state_dict()
     return numpy_transcription.train(
@@ -86,9 +92,7 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")
     arguments = parser.parse_args()
     clock = time.process_time if arguments.cpu_time else time.perf_counter
-    examples = [canonical(example)[0] for example in load_mctest("mc500", "train")]
-    extractor = Extractor(SpacyAnnotator(), SpacyVectors(), inputs_of(Model.build(PAPER)))
-    questions = extractor.encode(examples, Cache(), progress=True)
+    questions = cached_questions()
     print(f"torch {torch.__version__}, threads: {torch.get_num_threads()}, clock: {clock.__name__}")
     print(f"{len(questions)} questions, {RECIPE.epochs} epochs\n")
     print_table(questions, arguments.rounds, clock)
