@@ -57,17 +57,17 @@ def row(
 
 
 def start_up(models: Sequence[str]) -> None:
-    def fastest(*words: Any, status: int = 0) -> tuple[float, float]:
-        return min(process(*words, status=status)[:2] for _ in range(3))
+    def in_turns(ours: list[str], floor: str, status: int = 0) -> tuple[float, float, float]:
+        turns = [(process(*ours, status=status), process(*CODE, floor)) for _ in range(5)]
+        return *min(our[:2] for our, _ in turns), min(its[0] for _, its in turns)
 
-    python, torch = (fastest(*CODE, code)[0] for code in ("pass", "import torch"))
-    parts = "from mc_latent import AveragedPerceptron, TreeCRF, scorers"
-    row("import the reusable parts", "", *fastest(*CODE, parts), torch, "import torch")
-    row("`--help`", "", *fastest(*COMMAND, "--help"), python, "Python")
-    row("a usage error", "", *fastest(*COMMAND, "predict", status=2), python, "Python")
-    parser = fastest(*CODE, ONE_PARSE)[0]
+    parts = [*CODE, "from mc_latent import AveragedPerceptron, TreeCRF, scorers"]
+    row("import the reusable parts", "", *in_turns(parts, "import torch"), "import torch")
+    row("`--help`", "", *in_turns([*COMMAND, "--help"], "pass"), "Python")
+    row("a usage error", "", *in_turns([*COMMAND, "predict"], "pass", status=2), "Python")
     for model in models:
-        row("start, load, first `answer`", model, *fastest(*CODE, ONE_ANSWER.format(model)), parser)
+        first = [*CODE, ONE_ANSWER.format(model)]
+        row("start, load, first `answer`", model, *in_turns(first, ONE_PARSE))
 
 
 def from_python(models: Sequence[str], onestopqa: str | None) -> None:
