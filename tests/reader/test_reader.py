@@ -1,7 +1,9 @@
+import gc
 import math
 import subprocess
 import sys
 import textwrap
+import weakref
 from itertools import islice, permutations, repeat
 
 import pytest
@@ -86,6 +88,19 @@ def test_predict_equals_answer(reader):
 def test_predict_streams(structured):
     endless = repeat(Example(PASSAGE, QUESTION, OPTIONS))
     assert [each.index for each in islice(structured.predict(endless), 2)] == [1, 1]
+
+
+def test_a_question_is_freed_without_the_garbage_collector(reader):
+    example = sample_stories("dev")[0]
+    [question] = reader.extractor.annotate([example])
+    watched = weakref.ref(question)
+    gc.disable()
+    try:
+        reader.extractor.encode_question(example, question)
+        del question
+        assert watched() is None
+    finally:
+        gc.enable()
 
 
 def test_a_passage_is_parsed_once_for_several_questions(monkeypatch):

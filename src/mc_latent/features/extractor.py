@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from mc_latent.data import Example
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache, source_digest
-from mc_latent.features.passage import Passage
+from mc_latent.features.passage import Passage, forget
 from mc_latent.features.question import Question
 from mc_latent.features.structures import Structure, Variables
 from mc_latent.features.table import Table
@@ -38,9 +38,14 @@ def _shortlisted_spans(question: Question) -> np.ndarray:
     return np.array([(sentences[n].start, sentences[n].end) for n in question.shortlist])
 
 
-def _one_blas_thread() -> AbstractContextManager:
-    """Features multiply tiny matrices, between which more threads would spin and slow the rest."""
-    return _THREAD_POOLS.limit(limits=1, user_api="blas")
+@contextmanager
+def extracting(*questions: Question) -> Iterator[None]:
+    """Compute these questions' features inside. What the features share is dropped on leaving."""
+    # The matrices are tiny: more threads would only spin between them, and change the rounding.
+    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+        yield
+    for question in questions:
+        forget(question)
 
 
 class Extractor:
@@ -75,7 +80,7 @@ class Extractor:
         return [_question(example, passages[example.passage], documents) for example in examples]
 
     def encode_question(self, example: Example, question: Question) -> Encoded:
-        with _one_blas_thread():
+        with extracting(question):
             arrays = [entry.extract(question) for entry in self.inputs]
         return self._assemble(example, _shortlisted_spans(question), arrays)
 
@@ -114,16 +119,16 @@ class Extractor:
         columns: list[Any] = [name and cache.get((recipe, name)) for name in names]
         if not all(columns):
             with cache.writing():
-                questions: list[Question] = []
-                for index, (name, extract) in enumerate(zip(names, extracts, strict=True)):
-                    # Another job may have stored it while this one waited for the lock.
+                # Another job may have stored some while this one waited for the lock.
+                for index, name in enumerate(names):
                     columns[index] = columns[index] or (name and cache.get((recipe, name)))
-                    if not columns[index]:
-                        questions = questions or self._annotate_cached(chunk, cache, parse_key)
-                        with _one_blas_thread():
-                            columns[index] = [extract(question) for question in questions]
-                        if name:
-                            cache.put((recipe, name), columns[index])
+                lacking = [index for index, column in enumerate(columns) if not column]
+                questions = self._annotate_cached(chunk, cache, parse_key) if lacking else []
+                with extracting(*questions):
+                    for index in lacking:
+                        columns[index] = list(map(extracts[index], questions))
+                        if names[index]:
+                            cache.put((recipe, names[index]), columns[index])
         return [
             self._assemble(example, row[0], row[1:])
             for example, row in zip(chunk, zip(*columns, strict=True), strict=True)

@@ -31,6 +31,12 @@ def remembered(
     return recall  # type: ignore[return-value]
 
 
+def forget(owner: object) -> None:
+    """Drop what is `remembered`. It points back at its owner, so would wait for the collector."""
+    for key in [key for key in vars(owner) if not isinstance(key, str)]:
+        del vars(owner)[key]
+
+
 class Passage(Text):
     """The story T, with the indexes that keep each question's cost linear in its length."""
 

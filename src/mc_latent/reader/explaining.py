@@ -19,7 +19,7 @@ from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
 from mc_latent.explain.support import supports
 from mc_latent.features.batch import Batch, Encoded, collate
 from mc_latent.features.canonical import canonical
-from mc_latent.features.extractor import Extractor
+from mc_latent.features.extractor import Extractor, extracting
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.features.table import Table
@@ -146,11 +146,12 @@ def _encoded(
     narrowed = Question(question.passage, question.text.document, options)
     narrowed.shortlist = np.array(shortlist)
     encoded = extractor.encode_question(example, narrowed)
-    unchanged = {
-        entry.name: entry.extract(question)
-        for entry in extractor.inputs
-        if isinstance(entry, Table) and entry.scope == "option"
-    }
+    with extracting(question):
+        unchanged = {
+            entry.name: entry.extract(question)
+            for entry in extractor.inputs
+            if isinstance(entry, Table) and entry.scope == "option"
+        }
     return replace(encoded, features={**encoded.features, **unchanged})
 
 
