@@ -47,16 +47,16 @@ def measure(model: str) -> None:
     times = defaultdict(list)
     for example in examples[::TIMED_EVERY]:
         for name, step in steps(next(reader.predict([example]))).items():
-            start = time.process_time()
+            start = time.perf_counter()
             step()
-            times[name].append(1000 * (time.process_time() - start))
+            times[name].append(1000 * (time.perf_counter() - start))
     for name, values in times.items():
         median, slow = np.percentile(values, [50, 90])
-        print(f"{model}: {name}: median {median:.0f} ms of CPU, 90th percentile {slow:.0f}")
+        print(f"{model}: {name}: median {median:.0f} ms, 90th percentile {slow:.0f}")
 
-    start = time.process_time()
+    start = time.perf_counter()
     html = report_html("MC500", [model], ([WhatIf.of(reader, each)] for each in examples), credit)
-    written = time.process_time() - start
+    written = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder, open_chromium() as browser:
         path, page = Path(folder) / "report.html", browser.new_page()
         size = path.write_bytes(html.encode())
@@ -64,7 +64,9 @@ def measure(model: str) -> None:
         page.goto(path.as_uri())
         page.get_by_text(f"{QUESTIONS} of {QUESTIONS}").wait_for()
         opened = time.perf_counter() - start
-    print(f"{model}: report: {size / 1e6:.1f} MB, {written:.0f} s of CPU, opens in {opened:.1f} s")
+    print(
+        f"{model}: report: {size / 1e6:.1f} MB, written in {written:.0f} s, opens in {opened:.1f} s"
+    )
 
 
 if __name__ == "__main__":
