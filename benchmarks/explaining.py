@@ -16,10 +16,10 @@ import numpy as np
 
 from mc_latent import Prediction, load
 from mc_latent.data import load_mctest
-from mc_latent.experiments.metrics import credit
 from mc_latent.explain.report import report_html
+from mc_latent.explain.what_if import WhatIf
 from mc_latent.reader import DEFAULT_MODEL
-from mc_latent.reader.what_if import WhatIf
+from mc_latent.training.metrics import credit
 from scripts.chromium import open_chromium
 
 QUESTIONS, TIMED_EVERY = 600, 12

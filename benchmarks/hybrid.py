@@ -20,12 +20,12 @@ from tqdm.auto import tqdm
 from mc_latent import load
 from mc_latent.data import Example, load_mctest, read_examples, sample_stories
 from mc_latent.experiments.configs import compose
-from mc_latent.experiments.diagnostics import calibration, gold_evidence_report
-from mc_latent.experiments.metrics import credit
+from mc_latent.experiments.evaluation.diagnostics import calibration, gold_evidence_report
 from mc_latent.experiments.run_files import PREDICTIONS
 from mc_latent.experiments.training import train
 from mc_latent.features.cache import Cache
 from mc_latent.reader import Reader
+from mc_latent.training.metrics import credit
 
 TIMES = 10
 Scores = list[list[float]]

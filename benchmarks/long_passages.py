@@ -12,9 +12,9 @@ from burying import bury
 from mc_latent import load
 from mc_latent.data import load_mctest
 from mc_latent.experiments.configs import compose
-from mc_latent.experiments.diagnostics import gold_evidence_report
-from mc_latent.experiments.metrics import credit
+from mc_latent.experiments.evaluation.diagnostics import gold_evidence_report
 from mc_latent.experiments.training import train
+from mc_latent.training.metrics import credit
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mc_latent.data.mctest import load_mctest
 from mc_latent.text.coreference import resolve_pronouns
-from mc_latent.text.coreference_words import PRONOUNS
+from mc_latent.text.coreference.words import PRONOUNS
 from mc_latent.text.document import Document
 from mc_latent.text.hypothesis import make_hypotheses
 from mc_latent.text.spacy_annotator import SpacyAnnotator

@@ -12,10 +12,10 @@ import numpy as np
 from rank_bm25 import BM25Okapi
 
 from mc_latent import Example, Prediction, load, read_examples
-from mc_latent.experiments.diagnostics import erasure_report, gold_evidence_report
-from mc_latent.experiments.metrics import credit
-from mc_latent.explain.evidence import Evidence
+from mc_latent.experiments.evaluation.diagnostics import erasure_report, gold_evidence_report
+from mc_latent.model.evidence import Evidence
 from mc_latent.text.spacy_annotator import SpacyAnnotator
+from mc_latent.training.metrics import credit
 
 
 def unseen_articles(path: str) -> list[Example]:

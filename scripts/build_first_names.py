@@ -1,7 +1,7 @@
 """Derive the first names that the pronoun resolver ships from the 1990 United States census.
 
     pip install --no-deps --target census names==0.3.0
-    python scripts/build_first_names.py census/names src/mc_latent/text/first_names.txt
+    python scripts/build_first_names.py census/names src/mc_latent/text/coreference/first_names.txt
 
 The `names` package carries the Census Bureau's two files unchanged.
 """

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 from boltons.fileutils import atomic_save
 
-from mc_latent.text import frames_lexicon
-from mc_latent.text.frames_lexicon import LEXICON_FILE, Lexicon
+from mc_latent.text.frames import lexicon as frames_lexicon
+from mc_latent.text.frames.lexicon import LEXICON_FILE, Lexicon
 from scripts.framenet.corpus import parsed_corpus
 from scripts.framenet.evaluate import cross_validate
 from scripts.framenet.inventory import build_inventory

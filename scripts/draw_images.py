@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, Page
 from mc_latent import cli, load
 from mc_latent.data import sample_stories, samples
 from mc_latent.explain.picture import asset, render
-from mc_latent.reader.what_if import WhatIf
+from mc_latent.explain.what_if import WhatIf
 from scripts.chromium import open_chromium
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

@@ -9,7 +9,7 @@ from statistics import stdev
 from tqdm import tqdm
 
 from mc_latent.text.frames import choose_sense, label_arguments
-from mc_latent.text.frames_lexicon import Lexicon
+from mc_latent.text.frames.lexicon import Lexicon
 from scripts.framenet.inventory import Instance
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mc_latent.text.document import Token
-from mc_latent.text.frames_context import WORD_CLASSES, Candidate, Context
-from mc_latent.text.frames_lexicon import Lexicon, Sense
+from mc_latent.text.frames.context import WORD_CLASSES, Candidate, Context
+from mc_latent.text.frames.lexicon import Lexicon, Sense
 from scripts.framenet.corpus import Corpus, Span, Unit
 
 _FUNCTION_WORDS = {"a", "an", "at", "by", "for", "in", "of", "on", "out", "the", "to", "up", "-"}

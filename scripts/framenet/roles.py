@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from mc_latent.text.frames_lexicon import Lexicon, Roles
+from mc_latent.text.frames.lexicon import Lexicon, Roles
 from scripts.framenet.inventory import Instance
 
 COMMON_PATH = 50

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from mc_latent.text.frames_context import Candidate
-from mc_latent.text.frames_lexicon import Lexicon
+from mc_latent.text.frames.context import Candidate
+from mc_latent.text.frames.lexicon import Lexicon
 from scripts.framenet.inventory import Instance
 
 PENALTY = 0.5

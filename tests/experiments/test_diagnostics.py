@@ -3,8 +3,12 @@ from dataclasses import replace
 import pytest
 
 from mc_latent import Example
-from mc_latent.experiments.diagnostics import calibration, erasure_report, gold_evidence_report
-from mc_latent.explain.evidence import Evidence
+from mc_latent.experiments.evaluation.diagnostics import (
+    calibration,
+    erasure_report,
+    gold_evidence_report,
+)
+from mc_latent.model.evidence import Evidence
 
 EXAMPLE = Example("Bo hid. Mia got a ball. It rained.", "What did Mia get?", ["a ball", "rain"], 0)
 

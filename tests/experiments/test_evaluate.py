@@ -4,7 +4,7 @@ import pytest
 
 from mc_latent.cli import main
 from mc_latent.data import load_mctest, read_scores, write_scores
-from mc_latent.experiments.metrics import accuracy, credit
+from mc_latent.training.metrics import accuracy, credit
 
 ROWS = [
     {"question": "Who ran?", "options": ["Ada", "Zed", "Cy", "Di"], "answer": 0},
@@ -18,7 +18,7 @@ ROWS = [
 def evaluate(workspace, annotator, capsys, monkeypatch):
     # One parser for all the tests: loading it is most of their time.
     monkeypatch.setattr("mc_latent.experiments.evaluation.SpacyAnnotator", lambda: annotator)
-    monkeypatch.setattr("mc_latent.reader.checkpoint.make_annotator", lambda _: annotator)
+    monkeypatch.setattr("mc_latent.model.checkpoint.make_annotator", lambda _: annotator)
 
     def run(*words, rows=ROWS):
         lines = [json.dumps({"passage": "Ada ran. Bo swam and ate figs.", **row}) for row in rows]

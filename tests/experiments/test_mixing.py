@@ -7,11 +7,11 @@ from mc_latent.data import sample_stories
 from mc_latent.experiments import mixing
 from mc_latent.experiments.configs import compose
 from mc_latent.experiments.training import train
-from mc_latent.scorers.pretrained import Pretrained
+from mc_latent.model.language_model.pretrained import Pretrained
 from tests.experiments.commands import read_lines
 
 pytest.importorskip("transformers")
-from tests.scorers.tiny_language_models import save_tiny_model
+from tests.model.tiny_language_models import save_tiny_model
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from mc_latent import InputError, load
 from mc_latent.cli import main
 from mc_latent.data import sample_stories
 from mc_latent.experiments import training
-from mc_latent.experiments.calibration import fit_temperature
-from mc_latent.experiments.metrics import accuracy, credit
 from mc_latent.experiments.run_folder import RunFolder
+from mc_latent.training.calibration import fit_temperature
+from mc_latent.training.metrics import accuracy, credit
 from tests.experiments.commands import QUICK, read_lines, run, snapshot, weights, write_examples
 
 pytestmark = pytest.mark.usefixtures("workspace")

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from mc_latent.data import sample_stories
-from mc_latent.experiments.metrics import credit
 from mc_latent.explain.report import report_html
-from mc_latent.reader.what_if import WhatIf
+from mc_latent.explain.what_if import WhatIf
+from mc_latent.training.metrics import credit
 
 pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect

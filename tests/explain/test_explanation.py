@@ -10,10 +10,10 @@ from mc_latent import Example, InputError
 from mc_latent.data import sample_stories
 from mc_latent.explain.comparison import compare, rival_of
 from mc_latent.explain.contributions import REMAINDER
+from mc_latent.explain.what_if import WhatIf
 from mc_latent.features.batch import collate
 from mc_latent.features.paper import LEXICAL, PAIR
 from mc_latent.reader import Model, Reader
-from mc_latent.reader.what_if import WhatIf
 from mc_latent.scorers import LexicalScorer, LinearPotential
 
 

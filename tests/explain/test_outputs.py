@@ -13,7 +13,7 @@ from mc_latent.explain.arcs import LABEL_SIZE, lay_out, text_width
 from mc_latent.explain.facts import Arc
 from mc_latent.explain.marks import matches, pieces
 from mc_latent.explain.report import report_html
-from mc_latent.reader.what_if import WhatIf
+from mc_latent.explain.what_if import WhatIf
 
 
 class Page(HTMLParser):

@@ -7,9 +7,9 @@ import torch
 
 from mc_latent import InputError
 from mc_latent.explain.edits import without_sentences
+from mc_latent.explain.what_if import WhatIf
 from mc_latent.features.batch import collate
 from mc_latent.reader import Model, Reader
-from mc_latent.reader.what_if import WhatIf
 from mc_latent.text.document import Frame, Reference
 
 

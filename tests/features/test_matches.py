@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from mc_latent.data import Example, sample_stories
-from mc_latent.features.matches import MAX_MATCHES, matches
 from mc_latent.features.structured import OPTION_MATCH
+from mc_latent.features.structured.matches import MAX_MATCHES, matches
 
 
 def feature(reader, name, *texts):

@@ -8,12 +8,12 @@ import torch
 from mc_latent import load
 from mc_latent.data import Example, load_mctest, sample_stories
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.metrics import credit
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.smith import RICHARDSON, is_inverted, smith_table, uses_coreference
 from mc_latent.features.terms import FUNCTION_TERMS, term_of
 from mc_latent.reader import Architecture, Model, Reader
 from mc_latent.text.vectors import SpacyVectors
+from mc_latent.training.metrics import credit
 
 ODD = [
     Example("...", "What?", ["!", "a b"]),

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from mc_latent.text.conllu import read_conllu
 from mc_latent.text.document import Frame
 from mc_latent.text.frames import find_frames
-from mc_latent.text.frames_lexicon import LEXICON_FILE
+from mc_latent.text.frames.lexicon import LEXICON_FILE
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from mc_latent.text import frames
-from mc_latent.text.frames_lexicon import Lexicon
+from mc_latent.text.frames.lexicon import Lexicon
 from scripts.build_frame_lexicon import main
 from scripts.framenet.corpus import read_corpus
 

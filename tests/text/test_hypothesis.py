@@ -3,7 +3,7 @@ import pytest
 from mc_latent.text.conllu import read_conllu
 from mc_latent.text.focus import question_focus
 from mc_latent.text.hypothesis import make_hypotheses, make_hypothesis
-from mc_latent.text.inflection import inflect
+from mc_latent.text.hypothesis.inflection import inflect
 from tests.text.trees import arcs, assert_well_formed
 
 # Model-written: question | option | statement.

@@ -10,7 +10,7 @@ from mc_latent.text.sources import as_document, make_annotator, make_vectors, sp
 from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.stanza_annotator import StanzaAnnotator
 from mc_latent.text.vectors import SpacyVectors, TensorVectors
-from mc_latent.text.vectors_file import FileVectors
+from mc_latent.text.vectors.file import FileVectors
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import torch
 from mc_latent.errors import InputError
 from mc_latent.text.spacy_pipeline import load_pipeline
 from mc_latent.text.vectors import SpacyVectors, TensorVectors, from_torchtext
-from mc_latent.text.vectors_file import FileVectors
+from mc_latent.text.vectors.file import FileVectors
 
 WORDS = ["cat", "Cat", "café", "dog", "007"]
 TABLE = np.random.default_rng(0).normal(size=(5, 4)).astype(np.float32)

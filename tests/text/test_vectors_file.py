@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from mc_latent.errors import InputError
-from mc_latent.text import vectors_file
 from mc_latent.text.fingerprint import fingerprint
-from mc_latent.text.vectors_file import FileVectors
+from mc_latent.text.vectors import file as vectors_file
+from mc_latent.text.vectors.file import FileVectors
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from mc_latent.experiments.calibration import fit_temperature
 from mc_latent.experiments.cross_validation import score_out_of_fold
 from mc_latent.experiments.splits import Split, deployable
 from mc_latent.features.batch import batches
 from mc_latent.features.cache import Cache
 from mc_latent.features.padding import pad
 from mc_latent.reader import Model
+from mc_latent.training.calibration import fit_temperature
 
 _WEIGHTS = np.linspace(0, 1, 21)
 

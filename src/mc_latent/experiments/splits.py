@@ -10,15 +10,15 @@ import torch
 
 from mc_latent.data import Example
 from mc_latent.experiments.cross_validation import score_out_of_fold
-from mc_latent.experiments.metrics import accuracy
 from mc_latent.experiments.stacking import unstack
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.padding import pad
+from mc_latent.model.model import best_options
 from mc_latent.reader import Model, Reader
-from mc_latent.reader.model import best_options
+from mc_latent.training.metrics import accuracy
 
 
 def encode(extractor: Extractor, parts: Iterable[Sequence[Example]]) -> list[Encoded]:

@@ -12,7 +12,6 @@ from tqdm.auto import tqdm
 
 from mc_latent.data import Example, write_predictions
 from mc_latent.errors import InputError
-from mc_latent.experiments.calibration import fit_temperature
 from mc_latent.experiments.configs import settings_of
 from mc_latent.experiments.cross_validation import fold_members, leave_out
 from mc_latent.experiments.curves import curve_log
@@ -27,6 +26,7 @@ from mc_latent.features.batch import Encoded
 from mc_latent.features.extractor import Extractor
 from mc_latent.reader import Model, Reader
 from mc_latent.text.sources import make_annotator, make_vectors
+from mc_latent.training.calibration import fit_temperature
 
 
 def train(config: Mapping[Any, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Options in a fixed order without repeats, so that their arrangement cannot sway a score."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mc_latent.data import Example
@@ -18,3 +19,9 @@ def canonical(example: Example) -> tuple[Example, list[int]]:
     options = tuple(spellings.values())
     answer = None if example.answer is None else places[example.answer]
     return replace(example, options=options * (1 + (len(options) == 1)), answer=answer), places
+
+
+def option_probabilities(chances: Sequence[float], places: Sequence[int]) -> list[float]:
+    """The chances of `canonical` options, in the user's order. Repeated options share theirs."""
+    shares = [chances[place] / places.count(place) for place in places]
+    return [share / sum(shares) for share in shares]

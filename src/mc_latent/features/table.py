@@ -24,6 +24,8 @@ class Feature:
     compute: Callable[[Question], np.ndarray]
     prior: float | None = None
     """A weight that is fixed instead of learned."""
+    description: str = ""
+    """One plain sentence, which pictures show beside the name."""
 
 
 @dataclass(frozen=True)

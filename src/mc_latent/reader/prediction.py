@@ -1,17 +1,17 @@
 """A reader's answer to one question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mc_latent.data import Example
-from mc_latent.explain.evidence import Evidence
+from mc_latent.model.answerer import Answerer
+from mc_latent.model.evidence import Evidence
 from mc_latent.text.document import Document
 
 if TYPE_CHECKING:
-    from mc_latent.reader.reader import Reader
-    from mc_latent.reader.what_if import WhatIf
+    from mc_latent.explain.what_if import WhatIf
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Prediction:
     probabilities: list[float]
     evidence: list[Evidence]
     """Best first."""
-    reader: "Reader" = field(repr=False, compare=False)
+    reader: Answerer = field(repr=False, compare=False)
     parsed: Mapping[str, Document] = field(repr=False, compare=False)
     """The documents that the caller supplied in place of text."""
 
@@ -45,7 +45,7 @@ class Prediction:
 
     def explain(self) -> "WhatIf":
         """The alignments and the score's parts, as pictures, tables and JSON, and open to edits."""
-        from mc_latent.reader.what_if import WhatIf
+        from mc_latent.explain.what_if import WhatIf
 
         return WhatIf.of(self.reader, self.example, self.parsed)
 
@@ -55,9 +55,3 @@ class Prediction:
 
     def _repr_html_(self) -> str:
         return self.to_html()
-
-
-def option_probabilities(chances: Sequence[float], places: Sequence[int]) -> list[float]:
-    """The chances of `canonical` options, in the user's order. Repeated options share theirs."""
-    shares = [chances[place] / places.count(place) for place in places]
-    return [share / sum(shares) for share in shares]

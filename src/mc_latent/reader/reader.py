@@ -9,11 +9,11 @@ import torch
 from mc_latent.data import Example
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
-from mc_latent.features.canonical import canonical
+from mc_latent.features.canonical import canonical, option_probabilities
 from mc_latent.features.extractor import Extractor, chunks
-from mc_latent.reader.checkpoint import read_checkpoint, write_checkpoint
-from mc_latent.reader.model import Model
-from mc_latent.reader.prediction import Prediction, option_probabilities
+from mc_latent.model.checkpoint import read_checkpoint, write_checkpoint
+from mc_latent.model.model import Model
+from mc_latent.reader.prediction import Prediction
 from mc_latent.scorers import inputs_of
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Annotator, Vectors

@@ -32,9 +32,13 @@ def make_scorer(name: str, settings: Mapping[str, Any]) -> nn.Module:
     classes = scorer_classes()
     if name not in classes:
         raise InputError(f"unknown scorer {name!r}; choose from {', '.join(sorted(classes))}")
+    return make_module(name, classes[name], settings)
+
+
+def make_module(name: str, kind: type[nn.Module], settings: Mapping[str, Any]) -> nn.Module:
     types = {
         parameter.name: parameter.annotation
-        for parameter in inspect.signature(classes[name]).parameters.values()
+        for parameter in inspect.signature(kind).parameters.values()
         if parameter.kind is parameter.KEYWORD_ONLY
     }
     checked = {}
@@ -46,4 +50,4 @@ def make_scorer(name: str, settings: Mapping[str, Any]) -> nn.Module:
             checked[key] = msgspec.convert(value, types[key])
         except msgspec.ValidationError as error:
             raise InputError(f"scorer {name}, setting {key}: {error}") from error
-    return classes[name](**checked)
+    return kind(**checked)

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from torch import nn
 
-from mc_latent.features.frame_arguments import argument_tuples, frame_arguments
 from mc_latent.features.paper import triggers
+from mc_latent.features.paper.frame_arguments import argument_tuples, frame_arguments
 from mc_latent.features.question import Span
 from mc_latent.features.structures import trigger_tuple
 from mc_latent.scorers.latent import LatentScorer

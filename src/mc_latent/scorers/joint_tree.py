@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from mc_latent.features.joint_tree import JOINT_EDGE, JOINT_NODE, JOINT_TREE
+from mc_latent.features.structured.joint_tree import JOINT_EDGE, JOINT_NODE, JOINT_TREE
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
-from mc_latent.features.relevance import RELEVANCE
 from mc_latent.features.structured import OPTION_MATCH
+from mc_latent.features.structured.relevance import RELEVANCE
 from mc_latent.scorers.conditioned import ConditionedPotential
 from mc_latent.scorers.potentials import LinearPotential
 

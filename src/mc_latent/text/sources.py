@@ -16,7 +16,7 @@ from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.spacy_annotator import SpacyAnnotator, from_spacy
 from mc_latent.text.stanza_annotator import StanzaAnnotator, from_stanza
 from mc_latent.text.vectors import SpacyVectors
-from mc_latent.text.vectors_file import FileVectors
+from mc_latent.text.vectors.file import FileVectors
 
 _ANNOTATORS = {"spacy": SpacyAnnotator, "stanza": StanzaAnnotator}
 _VECTORS = {

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from mc_latent.errors import InputError, import_extra
-from mc_latent.text.conllu_words import Word, sentence_tokens, word_spans
+from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Reference, Token
 from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.labels import universal_document

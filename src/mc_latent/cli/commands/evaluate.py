@@ -35,10 +35,10 @@ def run(arguments: Namespace) -> None:
     examples = _read_checked(arguments)
     from mc_latent.data import write_scores
     from mc_latent.experiments.evaluation import evaluate_model, evaluate_scores
-    from mc_latent.experiments.metrics import accuracy, credit
     from mc_latent.experiments.significance import compare
     from mc_latent.reader import Reader, load
     from mc_latent.scorers.score_file import scores_for
+    from mc_latent.training.metrics import accuracy, credit
 
     # Both systems are opened before either answers, so that a wrong name costs no time.
     system = scores_for(arguments.scores, examples) if arguments.scores else load_reader(arguments)

@@ -37,11 +37,11 @@ def run(arguments: Namespace) -> None:
 
     from tqdm.auto import tqdm
 
-    from mc_latent.experiments.metrics import credit
     from mc_latent.explain.picture import page
     from mc_latent.explain.report import report_html
+    from mc_latent.explain.what_if import WhatIf
     from mc_latent.reader import DEFAULT_MODEL, load
-    from mc_latent.reader.what_if import WhatIf
+    from mc_latent.training.metrics import credit
 
     readers, names = [load_reader(arguments)], [arguments.model or DEFAULT_MODEL]
     if arguments.compare:

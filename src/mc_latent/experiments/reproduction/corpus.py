@@ -13,7 +13,6 @@ from mc_latent.experiments.cross_validation import score_questions
 from mc_latent.experiments.datasets import SPLITS, load_splits
 from mc_latent.experiments.evaluation import class_members
 from mc_latent.experiments.fitting import fit, initial_model
-from mc_latent.experiments.metrics import credit
 from mc_latent.experiments.settings import Settings
 from mc_latent.experiments.splits import encode
 from mc_latent.experiments.stacking import stack
@@ -24,6 +23,7 @@ from mc_latent.features.question_classes import CLASS_TABLE
 from mc_latent.reader import Architecture, Model
 from mc_latent.scorers import inputs_of
 from mc_latent.text.protocols import Annotator, Vectors
+from mc_latent.training.metrics import credit
 
 Splits = tuple[str, ...]
 

@@ -1,0 +1,102 @@
+"""How far a model's evidence and probabilities can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from mc_latent.data import Example
+from mc_latent.reader import Prediction, Reader
+from mc_latent.training.metrics import credit
+
+_BINS = 10
+_COVERAGES = (25, 50, 75, 100)
+
+
+def confidence_report(predictions: Sequence[Prediction]) -> dict[str, Any]:
+    """Expected calibration error in points, and accuracy on the surest percent of questions."""
+    return calibration(
+        [credit(each.example, each.scores) for each in predictions],
+        [each.probabilities[each.index] for each in predictions],
+    )
+
+
+def calibration(credits: Sequence[float], confidences: Sequence[float]) -> dict[str, Any]:
+    """`confidence_report`, from each answer's credit and probability."""
+    earned, sure = np.array(credits), np.array(confidences)
+    bins = np.minimum((sure * _BINS).astype(int), _BINS - 1)
+    ranked = earned[np.argsort(-sure, kind="stable")]
+    return {
+        "calibration_error": 100
+        * float(np.abs(np.bincount(bins, earned - sure)).sum())
+        / len(sure),
+        "accuracy_by_coverage": {
+            str(percent): 100 * float(ranked[: -(-len(ranked) * percent // 100)].mean())
+            for percent in _COVERAGES
+        },
+    }
+
+
+def gold_evidence_report(predictions: Sequence[Prediction]) -> dict[str, float]:
+    """Percentages, averaged over the questions that have gold evidence; empty if none has.
+
+    A sentence is right if it overlaps the gold. Recall is the share of gold characters returned.
+    """
+    rows = [_against_gold(prediction) for prediction in predictions if prediction.example.evidence]
+    means = 100 * np.mean(rows, 0) if rows else ()
+    return dict(
+        zip(("precision_at_1", "precision", "recall", "f1"), map(float, means), strict=False)
+    )
+
+
+def _against_gold(prediction: Prediction) -> tuple[float, float, float, float]:
+    passage, spans = prediction.example.passage, prediction.example.evidence
+    gold = {at for start, end in spans for at in range(start, end) if not passage[at].isspace()}
+    found = [gold.intersection(range(each.start, each.end)) for each in prediction.evidence]
+    if not any(found):
+        return 0, 0, 0, 0
+    precision = sum(map(bool, found)) / len(found)
+    recall = sum(map(len, found)) / len(gold)
+    return bool(found[0]), precision, recall, 2 * precision * recall / (precision + recall)
+
+
+def erasure_report(reader: Reader, predictions: Sequence[Prediction]) -> dict[str, Any]:
+    """Answer again from the evidence alone, and from the passage without it.
+
+    Good evidence keeps the answer when it is kept and changes it when it is removed. A question
+    with no text left to read is not counted.
+    """
+    report = {}
+    for name, edit in (("kept", _evidence_alone), ("removed", _without_evidence)):
+        passages = [(prediction, edit(prediction)) for prediction in predictions]
+        before = [prediction for prediction, passage in passages if passage.strip()]
+        edited = (_about(each.example, passage) for each, passage in passages if passage.strip())
+        after = list(
+            tqdm(reader.predict(edited), f"evidence {name}", len(before), unit="q", delay=5)
+        )
+        if after:
+            same = [old.index == new.index for old, new in zip(before, after, strict=True)]
+            report[name] = {
+                "same_answer": 100 * float(np.mean(same)),
+                "accuracy": 100
+                * float(np.mean([credit(new.example, new.scores) for new in after])),
+            }
+    return report
+
+
+def _about(example: Example, passage: str) -> Example:
+    return replace(example, passage=passage, evidence=())
+
+
+def _evidence_alone(prediction: Prediction) -> str:
+    return " ".join(each.text for each in sorted(prediction.evidence, key=lambda each: each.start))
+
+
+def _without_evidence(prediction: Prediction) -> str:
+    passage = prediction.example.passage
+    cuts = sorted(offset for each in prediction.evidence for offset in (each.start, each.end))
+    pieces = [passage[start:end] for start, end in pairwise([0, *cuts, len(passage)])]
+    return "".join(pieces[::2])

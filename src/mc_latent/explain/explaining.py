@@ -1,0 +1,173 @@
+"""Run a reader on one question, under any edits, and keep everything that it computed."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from msgspec.structs import replace as changed
+from torch import Tensor, nn
+
+from mc_latent.data import Example
+from mc_latent.errors import InputError
+from mc_latent.explain.contributions import contributions, tracked
+from mc_latent.explain.edits import Edits, constrained, without_sentences
+from mc_latent.explain.explanation import Explanation
+from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
+from mc_latent.explain.support import supports
+from mc_latent.features.batch import Batch, Encoded, collate
+from mc_latent.features.canonical import canonical, option_probabilities
+from mc_latent.features.extractor import Extractor, extracting
+from mc_latent.features.question import Question
+from mc_latent.features.question_classes import CLASSES, classify
+from mc_latent.features.table import Table
+from mc_latent.model.answerer import Answerer
+from mc_latent.model.model import VOTE, Model
+from mc_latent.scorers import LatentScorer
+from mc_latent.text.coreference import resolve_pronouns
+from mc_latent.text.document import Document
+
+
+class _Silent(nn.Module):
+    """Stands in for a scorer that is turned off, since later scorers may look it up by name."""
+
+    def forward(self, batch: Batch, *earlier: Any) -> Tensor:
+        return torch.zeros_like(batch.option_mask, dtype=torch.float32)
+
+
+@torch.inference_mode(False)
+@torch.no_grad()
+def explain(
+    reader: Answerer, example: Example, parsed: Mapping[str, Document], edits: Edits
+) -> Explanation:
+    model = _without(reader.model, edits.off)
+    ordered, places = canonical(example)
+    ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
+    kept = [sentence for sentence in sentences if sentence.status != "removed"]
+    shortlist = [index for index in question.shortlist if not kept[index].status]
+    numbers = [kept[index].number for index in shortlist]
+    free = collate([_encoded(reader.extractor, ordered, question, shortlist)])
+    free = free.to(model.temperature.device)
+    scorers = dict(model.scorers.items())
+    batch = constrained(free, scorers, edits, places, numbers)
+
+    with torch.enable_grad():
+        differentiable = tracked(batch)
+        decision = model.decision(differentiable)
+        scores = decision.parts
+        features = {
+            name: contributions(scorer, scores[name], differentiable.features)
+            for name, scorer in scorers.items()
+        }
+    aligned = {
+        name: supports(scorer, question, free, batch, numbers)
+        for name, scorer in scorers.items()
+        if isinstance(scorer, LatentScorer)
+    }
+
+    def part(name: str, option: int) -> Part:
+        place = places[option]
+        return Part(
+            name,
+            getattr(reader.model.scorers[name], "symbol", "") if name in scorers else "",
+            scores[name][0, place].item(),
+            features[name][place] if name in features else [],
+            _marked(aligned[name][place], edits, name, option) if name in aligned else None,
+        )
+
+    total = decision.scores[0]
+    chances = option_probabilities((total / model.temperature).softmax(-1).tolist(), places)
+    number_at = {sentence.start: sentence.number for sentence in sentences}
+    options = [
+        Option(
+            example.options[option],
+            total[place].item(),
+            chances[option],
+            [number_at[each.start] for each in decision.evidence(place)[0]],
+            [part(name, option) for name in scores],
+        )
+        for option, place in enumerate(places)
+    ]
+    classes = [name for name in CLASSES if name in classify(question)]
+    pronouns = _pronouns(question.passage.document)
+    chosen = places.index(int(total.argmax()))
+    return Explanation(example, classes, sentences, pronouns, options, chosen)
+
+
+def _without(model: Model, off: frozenset[str]) -> Model:
+    """A model that shares the weights, so that the reader's own is never changed."""
+    if not off:
+        return model
+    model = copy(model)
+    scorers = {name: _Silent() if name in off else each for name, each in model.scorers.items()}
+    model._modules = {**model._modules, "scorers": nn.ModuleDict(scorers)}
+    model.vote = model.vote and VOTE not in off
+    return model
+
+
+def _annotated(
+    reader: Answerer, example: Example, parsed: Mapping[str, Document], edits: Edits
+) -> tuple[Example, Question, list[Sentence]]:
+    """What the model reads after removals, and all the sentences of the original."""
+    (question,) = reader.extractor.annotate([example], parsed)
+    whole = question.passage.document
+    if edits.removed:
+        # The rules resolve pronouns anew; references from elsewhere are kept.
+        bare = changed(whole, references=None)
+        cut = without_sentences(bare if resolve_pronouns(bare) == whole else whole, edits.removed)
+        example = replace(example, passage=cut.text)
+        (question,) = reader.extractor.annotate([example], {**parsed, cut.text: cut})
+    status = dict.fromkeys(edits.forbidden, "forbidden") | dict.fromkeys(edits.removed, "removed")
+    sentences = [
+        Sentence(number, each.start, each.end, status.get(number, ""))
+        for number, each in enumerate(whole.sentences, 1)
+    ]
+    return example, question, sentences
+
+
+def _encoded(
+    extractor: Extractor, example: Example, question: Question, shortlist: list[int]
+) -> Encoded:
+    """The arrays, with hidden variables that choose only among `shortlist`.
+
+    Off the shortlist, a word found nowhere else loses its variable. A mask would instead make
+    every score -inf.
+    """
+    if not shortlist:
+        raise InputError("at least one sentence must remain that can be support")
+    if len(shortlist) == len(question.shortlist):
+        return extractor.encode_question(example, question)
+    options = [option.document for option in question.options]
+    narrowed = Question(question.passage, question.text.document, options)
+    narrowed.shortlist = np.array(shortlist)
+    encoded = extractor.encode_question(example, narrowed)
+    with extracting(question):
+        unchanged = {
+            entry.name: entry.extract(question)
+            for entry in extractor.inputs
+            if isinstance(entry, Table) and entry.scope == "option"
+        }
+    return replace(encoded, features={**encoded.features, **unchanged})
+
+
+def _marked(found: Support, edits: Edits, scorer: str, option: int) -> Support:
+    words = [
+        changed(word, pinned=True) if (scorer, option, position) in edits.pins else word
+        for position, word in enumerate(found.words)
+    ]
+    return Support(words, found.arcs, edits.ranks.get((scorer, option), 1))
+
+
+def _pronouns(document: Document) -> list[Pronoun]:
+    tokens = document.tokens
+    return [
+        Pronoun(
+            tokens[each.pronoun].start,
+            tokens[each.pronoun].end,
+            ", ".join(tokens[index].text for index in each.referents),
+        )
+        for each in sorted(document.references or (), key=lambda each: each.pronoun)
+        if each.referents
+    ]

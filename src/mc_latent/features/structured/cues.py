@@ -1,0 +1,148 @@
+"""Features for particular wordings: negation, wishes, order in time, counts and lists."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mc_latent.features.passage import Passage, remembered
+from mc_latent.features.question import Question
+from mc_latent.features.structured.matches import matches, shares
+from mc_latent.features.structured.nearness import by_phrase, near_terms, question_context
+from mc_latent.features.terms import Text
+
+_NEGATIONS = frozenset({"not", "never", "no", "nothing", "none"})
+_UNREAL = frozenset(
+    {
+        "would",
+        "could",
+        "might",
+        "maybe",
+        "if",
+        "want",
+        "think",
+        "wish",
+        "or",
+        "hope",
+        "like",
+        "than",
+    }
+)
+_OUTCOME = frozenset({"but", "instead", "finally", "however", "decide", "choose"})
+_CAUSE = frozenset({"because", "since", "so"})
+_CLAUSES = frozenset({"advcl", "ccomp", "parataxis", "acl:relcl"})
+
+
+@remembered
+def lemmas(text: Text) -> frozenset[str]:
+    return frozenset(token.lemma for token in text.tokens)
+
+
+def options_with(question: Question, words: frozenset[str] | set[str]) -> np.ndarray:
+    return np.array([bool(lemmas(option) & words) for option in question.options])
+
+
+@remembered
+def _clauses(passage: Passage) -> list[int]:
+    """The head of each token's clause."""
+    tokens, clauses = passage.tokens, []
+    for head in range(len(tokens)):
+        while (token := tokens[head]).head >= 0 and token.relation not in _CLAUSES:
+            if token.relation == "conj" and token.pos in ("VERB", "AUX"):
+                break
+            head = token.head
+        clauses.append(head)
+    return clauses
+
+
+@remembered
+def _following(passage: Passage, cues: frozenset[str], within_clause: bool) -> np.ndarray:
+    """[tokens]: whether one of the cues comes earlier in the same clause, or sentence."""
+    units = _clauses(passage) if within_clause else passage.sentence_of
+    opened, following = set(), []
+    for token, part in zip(passage.tokens, units, strict=True):
+        following.append(part in opened)
+        if token.lemma in cues:
+            opened.add(part)
+    return np.array(following)
+
+
+@remembered
+def _likeliest(question: Question) -> np.ndarray:
+    """[M]: marks each term's match in the question's best context."""
+    found = matches(question)
+    context = question_context(question)[found.slot] + 0.1
+    return found.strength * context == found.best(context)[found.term]
+
+
+def _share_following(question: Question, cues: frozenset[str], within_clause: bool) -> np.ndarray:
+    found = matches(question)
+    following = _following(question.passage, cues, within_clause)[found.token]
+    return found.option_weights @ found.best(following & _likeliest(question))
+
+
+def denied(question: Question) -> np.ndarray:
+    """The passage negates the option's words, and neither question nor option does."""
+    affirmed = ~options_with(question, _NEGATIONS) & (not lemmas(question.text) & _NEGATIONS)
+    return _share_following(question, _NEGATIONS, True) * affirmed
+
+
+def only_imagined(question: Question) -> np.ndarray:
+    return _share_following(question, _UNREAL, True) * (not lemmas(question.text) & _UNREAL)
+
+
+def outcome(question: Question) -> np.ndarray:
+    return _share_following(question, _OUTCOME, False)
+
+
+def cause(question: Question) -> np.ndarray:
+    return _share_following(question, _CAUSE, False) * ("why" in lemmas(question.text))
+
+
+@remembered
+def first_mention(question: Question) -> np.ndarray:
+    """How far into the passage the option's words first occur; 1 for those that never do."""
+    found = matches(question)
+    earliness = 1 - found.token / len(question.passage.tokens)
+    return found.option_weights @ (1 - found.best(earliness * (found.strength == 1)))
+
+
+def ordinal(question: Question) -> np.ndarray:
+    """The option's place among the options' first mentions is the one that is asked for."""
+    mentions, asked = first_mention(question), lemmas(question.text)
+    places = (mentions[:, None] > mentions + 1e-6).sum(1)
+    wanted = {"first": 0, "second": 1, "third": 2, "last": len(places) - 1}
+    return np.isin(places, [place for word, place in wanted.items() if word in asked])
+
+
+def on_asked_side(question: Question) -> np.ndarray:
+    """The option's words come soon after, or before, the event named after "after" or "before"."""
+    found, text = matches(question), question.text
+    cue = next((i for i, token in enumerate(text.tokens) if token.lemma in ("after", "before")), -1)
+    if cue < 0:
+        return np.zeros(len(question.options))
+    event = np.zeros(len(found.terms))
+    event[[found.terms[text.terms[word]] for word in text.content_words if word > cue]] = 1
+    event = shares(event * found.rarity)
+    fit = near_terms(question, by_phrase) @ event + event[found.term] * found.strength
+    offsets = found.word_offsets * (1 if text.tokens[cue].lemma == "after" else -1)
+    soon = np.exp(np.abs(offsets) / -20) * (offsets > 1)
+    return found.option_weights @ found.best(soon @ shares(np.exp(10 * fit) * found.strength))
+
+
+def in_passage_order(question: Question) -> np.ndarray:
+    """From 0.5 if the option's words come in the passage's order, to -0.5 if in reverse."""
+    found = matches(question)
+    places = found.best(_likeliest(question) * (found.strength == 1) * (found.token + 1)).tolist()
+    agreement = []
+    for option in question.options:
+        seen = (places[found.terms[option.terms[word]]] for word in option.content_words)
+        order = [place for place in seen if place]
+        rising = [later > earlier for earlier, later in pairwise(order)]
+        agreement.append(sum(rising) / len(rising) - 0.5 if rising else 0)
+    return np.array(agreement)
+
+
+def count_of_one(question: Question) -> np.ndarray:
+    """ "One" is everywhere in a story, and seldom the answer to "how many"."""
+    is_one = [bool({"zero", "one"} & set(option.terms)) for option in question.options]
+    return np.array(is_one) * ("many" in lemmas(question.text))

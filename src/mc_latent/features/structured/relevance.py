@@ -1,0 +1,31 @@
+"""How likely a sentence is to be the one that a question is about."""
+
+import numpy as np
+
+from mc_latent.features.question import Question
+from mc_latent.features.structured import option_cover
+from mc_latent.features.structured.matches import matches
+from mc_latent.features.structured.nearness import attention, question_context
+from mc_latent.features.table import Feature, Table
+
+
+def _relevance(question: Question) -> np.ndarray:
+    """[O, S] log-odds. Wrong options count too: authors write them from the same sentences.
+
+    The weights are rounded from a softmax regression on half of OneStopQA's articles.
+    """
+    found, cover = matches(question), option_cover(question)
+    sentences = question.passage.document.sentences
+    lengths = [sentences[number].stop - sentences[number].first for number in question.shortlist]
+    option_words = (found.in_options.max(0) * found.rarity) @ found.in_sentences
+    return (
+        8 * question_context(question)
+        + 3 * attention(question)
+        + 12 * cover.mean(0)
+        + 2 * np.log1p(option_words)
+        - 2 * np.log(lengths)
+        + cover
+    )
+
+
+RELEVANCE = Table("relevance", "sentence", (Feature("relevance", "evidence", _relevance),))

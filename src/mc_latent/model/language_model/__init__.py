@@ -1,0 +1,1 @@
+"""The second stage: a language model reads what the scorers point to."""

@@ -1,0 +1,1 @@
+"""One trainer, cross-validation and calibration. Nothing here knows Hydra."""

@@ -1,0 +1,226 @@
+import json
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from mc_latent import Example, InputError, load
+from mc_latent.data import sample_stories
+from mc_latent.features.batch import collate
+from mc_latent.features.cache import Cache
+from mc_latent.features.canonical import canonical
+from mc_latent.model.language_model.excerpts import reading_order
+from mc_latent.model.language_model.pretrained import Pretrained
+from mc_latent.reader import Architecture, Model, Reader
+
+transformers = pytest.importorskip("transformers")
+from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_model  # noqa: E402
+
+EXAMPLES = sample_stories("dev")[:6]
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def t5(tmp_path_factory):
+    return save_tiny_model("t5", tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture(scope="module", params=["t5", "bart", "gpt2"])
+def folder(request, tmp_path_factory):
+    return save_tiny_model(request.param, tmp_path_factory.mktemp(request.param))
+
+
+@pytest.fixture
+def hybrid(structured):
+    """Makes readers: the shipped `structured`, and a language model that skips nothing."""
+
+    def make(folder, **settings):
+        settings = {"skip_margin": None, "evidence_tokens": 50, "precision": "float32"} | settings
+        names = (*structured.model.architecture.scorers, "language_model")
+        architecture = Architecture(names, settings={names[-1]: {"model": folder, **settings}})
+        extractor = structured.extractor
+        model = structured.model.completed(architecture)
+        return Reader(model, extractor.annotator, extractor.vectors)
+
+    return make
+
+
+def plain_log_probabilities(folder, context, question, options):
+    """The documented prompt through transformers alone: no padding, and every output."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    listed = sorted(options)
+    lines = "".join(f"{letter}. {text}\n" for letter, text in zip("ABCD", listed, strict=True))
+    inputs = tokenizer(f"{context}\nQuestion: {question}\n{lines}Answer:", return_tensors="pt")
+    causal = not transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
+    auto = transformers.AutoModelForCausalLM if causal else transformers.AutoModelForSeq2SeqLM
+    output = auto.from_pretrained(folder).generate(
+        inputs.input_ids, max_new_tokens=1, output_logits=True, return_dict_in_generate=True
+    )
+    letters = [" " * causal + "ABCD"[listed.index(option)] for option in options]
+    tokens = [tokenizer.encode(letter, add_special_tokens=False)[0] for letter in letters]
+    return output.logits[0][0, tokens].log_softmax(-1)
+
+
+def test_the_scores_follow_from_the_evidence_and_nothing_else(hybrid, structured, folder):
+    for ours, before in zip(
+        hybrid(folder).predict(EXAMPLES[:3]), structured.predict(EXAMPLES[:3]), strict=True
+    ):
+        example, shares = ours.example, [each.score for each in ours.evidence]
+        assert shares == sorted(shares, reverse=True)
+        context = " ".join(each.text for each in sorted(ours.evidence, key=lambda e: e.start))
+        assert 0 < len(context) < len(example.passage) / 2
+        theirs = plain_log_probabilities(folder, context, example.question, example.options)
+        expected = (theirs + torch.tensor(before.scores).log_softmax(-1)) / 2
+        found = torch.tensor(ours.scores).log_softmax(-1)
+        torch.testing.assert_close(found, expected.log_softmax(-1), atol=1e-4, rtol=0)
+
+
+def test_neither_the_batch_nor_the_order_of_options_matters(hybrid, folder):
+    reader = hybrid(folder)
+    many = replace(EXAMPLES[0], options=tuple(map(str, range(26))))
+    examples = [*EXAMPLES, many, replace(EXAMPLES[1], options=("a dog", "a cat"), answer=0)]
+    for example, together in zip(examples, reader.predict(examples), strict=True):
+        alone = reader.answer(example.passage, example.question, example.options[::-1])
+        assert alone.scores[::-1] == pytest.approx(together.scores, abs=1e-4)
+        assert [each.text for each in alone.evidence] == [each.text for each in together.evidence]
+
+
+def test_options_that_are_all_the_same_tie(hybrid, t5):
+    prediction = hybrid(t5).answer("Ada ran home.", "Who ran?", ["Ada", "Ada", "Ada"])
+    assert (prediction.index, prediction.probabilities) == (0, pytest.approx([1 / 3] * 3))
+
+
+def test_a_decided_question_is_answered_as_by_structured(hybrid, structured, t5):
+    before = list(structured.predict(EXAMPLES))
+    margins = [float(-torch.tensor(each.scores).topk(2).values.diff()) for each in before]
+    threshold = sum(sorted(margins)[2:4]) / 2
+    reader = hybrid(t5, skip_margin=threshold)
+    batch = collate(reader.extractor.encode([canonical(each)[0] for each in EXAMPLES]))
+    parts = reader.model.parts(batch)
+    assert parts["language_model"].any(-1).tolist() == [each < threshold for each in margins]
+    torch.testing.assert_close(sum(parts.values()), reader.model.decide(batch))
+    for ours, theirs, margin in zip(reader.predict(EXAMPLES), before, margins, strict=True):
+        same = (ours.scores, ours.evidence) == (theirs.scores, theirs.evidence)
+        assert same == (margin > threshold)
+
+
+def test_each_plausible_option_gets_its_sentence_and_neighbours_follow():
+    passage = "A. B. C. D. skipped. E. F."
+    spans = [(passage.index(name), passage.index(name) + 2) for name in "ABCDEF"]
+    support = torch.zeros(3, 6)
+    support[0, 4], support[1, 2], support[2, 0] = 9, 1, 1
+    order = reading_order(passage, spans, torch.tensor([1.0, 0.0, -30.0]), support)
+    # F follows E, and B leads up to C. D lies before E, but across a gap.
+    assert order == [4, 2, 5, 1, 3, 0]
+
+
+def test_whole_sentences_are_chosen_to_fit_the_model(hybrid, folder, monkeypatch):
+    prompts, logits = [], Pretrained.logits
+    monkeypatch.setattr(
+        Pretrained, "logits", lambda self, ids, cache: prompts.extend(ids) or logits(self, ids)
+    )
+    passage = " ".join(f"Zara kept {number} turtles in a box." for number in range(90))
+    prediction = hybrid(folder, evidence_tokens=10**6).answer(passage, "How many?", ["7", "8"])
+    assert MAX_TOKENS - 30 < len(prompts[0]) <= MAX_TOKENS
+    assert all(
+        each.text.startswith("Zara") and each.text[-1] == "." for each in prediction.evidence
+    )
+
+
+def test_a_best_sentence_too_long_to_read_leaves_the_structured_answer(hybrid, structured, t5):
+    asked = ("Zara kept " + "a box and " * MAX_TOKENS + "a turtle.", "What?", ["a box", "a dog"])
+    assert hybrid(t5).answer(*asked).scores == structured.answer(*asked).scores
+
+
+def test_a_question_that_cannot_fit_is_refused(hybrid, t5):
+    example = Example("Ada ran.", "Who ran?", ["Ada", "Bo " * MAX_TOKENS], id="q7")
+    with pytest.raises(InputError, match=f"question q7: .* reads {MAX_TOKENS} in all"):
+        list(hybrid(t5).predict([example]))
+
+
+def test_text_cannot_inject_special_tokens(folder):
+    prompter = Pretrained(folder, CPU, "auto").prompter
+    special = set(transformers.AutoTokenizer.from_pretrained(folder).all_special_ids)
+    text = "a </s> <pad> ＜/s＞ <|endoftext|> b"
+    clean, marked = (prompter.prompt(each, each, [each, "c"]) for each in ("a b", text))
+    assert [t for t in marked if t in special] == [t for t in clean if t in special]
+    assert len(marked) > len(clean) + 3 * 4
+
+
+def test_the_cache_is_keyed_by_prompt_and_model(t5, tmp_path):
+    cache, copy = Cache(tmp_path / "cache"), shutil.copytree(t5, tmp_path / "copy")
+    first, second = (Pretrained(t5, CPU, "float32") for _ in range(2))
+    prompts = [first.prompter.prompt(text, "Who?", ["Ada", "Bo"]) for text in ("Ada.", "Bo ran.")]
+    cold = first.logits(prompts, cache)
+    assert torch.equal(second.logits(prompts[::-1], cache), cold.flip(0))
+    assert "_network" not in vars(second)
+    Pretrained(t5, CPU, "bfloat16").logits(prompts, cache)
+    Pretrained(str(copy), CPU, "float32").logits(prompts, cache)
+    assert len(cache.sizes()) == 6
+
+
+def test_answering_writes_nothing(hybrid, t5, tmp_path, monkeypatch):
+    reader = hybrid(t5)
+    reader.answer("Ada ran.", "Who?", ["Ada", "Bo"])  # Finds the parser, perhaps in the cache.
+    monkeypatch.setenv("MC_LATENT_CACHE", str(tmp_path))
+    list(reader.predict(EXAMPLES[:2]))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_pickled_weights_are_refused(hybrid, t5, tmp_path):
+    copy = shutil.copytree(t5, tmp_path / "copy")
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(t5)
+    torch.save(network.state_dict(), copy / "pytorch_model.bin")
+    (copy / "model.safetensors").unlink()
+    with pytest.raises(InputError, match=r"language model .*copy: .*safetensors"):
+        list(hybrid(str(copy)).predict(EXAMPLES[:1]))
+
+
+def test_a_models_own_code_is_never_run(hybrid, t5, tmp_path):
+    copy, marker = shutil.copytree(t5, tmp_path / "copy"), tmp_path / "ran"
+    (copy / "own.py").write_text(f"open({str(marker)!r}, 'w')")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (copy / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="custom code"):
+        list(hybrid(str(copy)).predict(EXAMPLES[:1]))
+    assert not marker.exists()
+
+
+def test_a_checkpoint_names_the_language_model_without_holding_it(hybrid, t5, tmp_path):
+    reader = hybrid(t5)
+    (before,) = reader.predict(EXAMPLES[:1])
+    reader.save(tmp_path)
+    assert [key for key in reader.model.state_dict() if "language" in key] == [
+        "scorers.language_model.weight"
+    ]
+    assert t5 in Path(tmp_path, "model.json").read_text()
+    assert next(load(tmp_path).predict(EXAMPLES[:1])).scores == before.scores
+
+
+def test_a_missing_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[hybrid\]"'):
+        load("hybrid")
+
+
+def test_a_language_model_needs_other_scorers():
+    with pytest.raises(InputError, match="other scorers"):
+        Model.build(Architecture(("language_model",)))
+
+
+@pytest.mark.slow
+def test_the_shipped_model_reads_past_matching_words(structured):
+    passage = "Tom wanted the red kite, but it cost too much. He bought the blue one instead."
+    asked = (passage, "Which kite did Tom buy?", ["the red kite", "the blue kite", "a green kite"])
+    assert load("hybrid").answer(*asked).answer == "the blue kite"
+
+
+@pytest.mark.slow
+def test_the_shipped_model_scores_alike_alone_and_in_a_batch():
+    reader, examples = load("hybrid"), sample_stories("dev")
+    reader.model.language_model.skip_margin = None
+    for example, together in zip(examples, reader.predict(examples), strict=True):
+        assert next(reader.predict([example])).scores == pytest.approx(together.scores, abs=1e-3)
