@@ -1,7 +1,8 @@
 """The `hybrid` model's last scorer: a language model reads what the others point to."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import msgspec
 import torch
@@ -44,6 +45,12 @@ class LanguageModelScorer(nn.Module):
     @property
     def pretrained(self) -> Pretrained:
         return pretrained(self.model, self.weight.device, self.precision)
+
+    def revise(self, decision: Any) -> Any:
+        """The `Decision` after the language model has read what its support points to."""
+        seen = self.select(decision.batch, decision.scores, decision.support)
+        change = self(decision.batch, decision.scores, seen)
+        return replace(decision, parts={**decision.parts, self.name: change}, seen=seen)
 
     def select(self, batch: Batch, scores: Tensor, support: Tensor) -> Tensor:
         """[Q, S]: the sentences to read, given the others' `scores` [Q, O] and `support` [Q, O, S].
