@@ -5,3 +5,4 @@ dir: null
 package: default
 processors: null
 device: null
+resolver: null  # The pronoun rules, unless `processors` lists coref. Or as in spacy.yaml.

@@ -6,6 +6,7 @@ import pytest
 
 from mc_latent.errors import InputError
 from mc_latent.text.conllu import read_conllu
+from mc_latent.text.coreference import resolve_pronouns
 from tests.text.tiny_stanza import TREEBANK
 
 
@@ -63,6 +64,33 @@ def test_missing_penn_tags_are_derived(ewt_file):
         for source in (ewt_file, bare)
     )
     assert 0.93 < sum(map(str.__eq__, gold, derived)) / len(gold) < 1
+
+
+def with_other_tagset(content):
+    """Tags in the manner of ParTUT, whose possessives are determiners."""
+    tags = {"NOUN": "S", "PROPN": "SP", "VERB": "V", "AUX": "VA", "PRON": "PE", "CCONJ": "CC"}
+    rows = [line.split("\t") for line in content.split("\n")]
+    for row in rows:
+        if len(row) == 10 and row[0].isdigit():
+            row[3:5] = ("DET", "AP") if row[4] == "PRP$" else (row[3], tags.get(row[3], "X"))
+    return "\n".join(map("\t".join, rows))
+
+
+def test_another_tagset_resolves_the_same_pronouns(tiny_story):
+    story = read_conllu(with_other_tagset(TREEBANK.read_text()))[0]
+    assert [(t.pos, t.tag) for t in story.tokens] == [(t.pos, t.tag) for t in tiny_story.tokens]
+    references = resolve_pronouns(story).references
+    assert {"She", "They", "his"} <= {story.tokens[each.pronoun].text for each in references}
+    assert references == resolve_pronouns(tiny_story).references
+
+
+def test_another_tagset_resolves_a_treebank_nearly_alike(ewt_file):
+    penn, other = (
+        {(n, r) for n, doc in enumerate(read_conllu(s)) for r in resolve_pronouns(doc).references}
+        for s in (ewt_file, with_other_tagset(ewt_file.read_text("utf-8")))
+    )
+    assert len(penn) > 50
+    assert len(penn & other) > 0.95 * len(penn | other)
 
 
 @pytest.mark.parametrize(

@@ -73,10 +73,10 @@ def test_missing_and_damaged_models_get_one_line(tmp_path):
             StanzaAnnotator(dir=tmp_path, **settings).parse(["Hello."])
         assert "\n" not in str(caught.value)
 
-    refused(r"no Stanza models for 'en'; run .*stanza\.download\('en'")
+    refused(r"no Stanza models for 'en'; run .*stanza\.Pipeline\('en'")
     write_resources(tmp_path, steps := ["tokenize", "pos", "lemma", "depparse"])
     refused("no Stanza models for 'fr'", language="fr")
-    refused(r"tiny\.pt is missing; run .*stanza\.download")
+    refused(r"tiny\.pt is missing; run .*stanza\.Pipeline")
     refused("package 'other' has no", package="other")
     refused("must include lemma, depparse", processors="tokenize,pos")
     refused("has no 'coref'", processors=",".join([*steps, "coref"]))

@@ -1,11 +1,11 @@
-"""What the features need from a parser and from word vectors."""
+"""What the features need from a parser, a coreference resolver and word vectors."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from mc_latent.text.document import Document
+from mc_latent.text.document import Document, Reference
 
 
 class Annotator(Protocol):
@@ -17,6 +17,17 @@ class Annotator(Protocol):
 
     def parse(self, texts: Sequence[str], *, one_sentence: bool = False) -> list[Document]:
         """Annotate each text. With `one_sentence`, as for questions and options, as one tree."""
+
+
+class Resolver(Protocol):
+    """A coreference resolver. Loads its model on first use."""
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever its results would: caches and checkpoints go by it."""
+
+    def resolve(self, passage: Document) -> Sequence[Reference]:
+        """The words that are to read as other words of the passage, by token index."""
 
 
 class Vectors(Protocol):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_latent.errors import InputError
+from mc_latent.text.coreference.resolvers import WithResolver, with_named_resolver
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.spacy_annotator import SpacyAnnotator, from_spacy
@@ -33,7 +34,8 @@ def make_annotator(spec: Mapping[str, Any]) -> Annotator:
     >>> make_annotator({"kind": "spacy"})
     SpacyAnnotator(model='en_core_web_lg')
     """
-    return _make("annotator", _ANNOTATORS, spec)
+    annotator = _make("annotator", _ANNOTATORS, spec, "resolver")
+    return with_named_resolver(annotator, spec.get("resolver"))
 
 
 def make_vectors(spec: Mapping[str, Any]) -> Vectors:
@@ -46,6 +48,8 @@ def spec_of(source: Annotator | Vectors) -> dict[str, Any]:
 
     A table in memory or a user's own class gets a spec that says to pass the object itself.
     """
+    if isinstance(source, WithResolver):
+        return spec_of(source.annotator) | {"resolver": source.name}
     if isinstance(source, SpacyAnnotator):
         return {"kind": "spacy", "model": source.model}
     return getattr(source, "spec", {"kind": "custom"})
@@ -65,7 +69,8 @@ def as_document(parsed: Any, *, one_sentence: bool = False) -> Document:
     )
 
 
-def _make(role: str, kinds: Mapping[str, Any], spec: Mapping[str, Any]) -> Any:
+def _make(role: str, kinds: Mapping[str, Any], spec: Mapping[str, Any], *shared: str) -> Any:
+    """`shared` are keys that every kind allows, and that the caller reads."""
     if not isinstance(spec, Mapping):
         raise InputError(f"{role}: expected settings with a kind, not {type(spec).__name__}")
     kind = spec.get("kind")
@@ -78,8 +83,8 @@ def _make(role: str, kinds: Mapping[str, Any], spec: Mapping[str, Any]) -> Any:
         raise InputError(f"{role}: unknown kind {kind!r}; choose from {', '.join(kinds)}")
     required = {field.name: field.default is MISSING for field in fields(kinds[kind])}
     for key, value in spec.items():
-        if key != "kind" and key not in required:
-            valid = ", ".join(name for name in required if name != "kind")
+        if key not in ("kind", *required, *shared):
+            valid = ", ".join(name for name in (*required, *shared) if name != "kind")
             raise InputError(f"{role}: {kind} has no setting {key!r}; choose from {valid}")
         if not isinstance(value, str | Path | None):
             raise InputError(f"{role}: {key} must be text, not {value!r}")

@@ -57,10 +57,13 @@ class StanzaAnnotator:
         if not texts:
             return []
         prepared = [_prepare(text) for text in texts]
-        # A question's pronouns mostly point outside it, and coreference is the slowest step.
-        steps = [step for step in self._models[0] if not (one_sentence and step == "coref")]
+        steps = [step for step in self._models[0] if step != "coref"]
         filled = [text for text, _ in prepared if text]
         docs = iter(self._pipeline.bulk_process(filled, processors=steps))
+        # A question's pronouns mostly point outside it, and coreference is the slowest step.
+        if "coref" in self._models[0] and not one_sentence:
+            # In bulk, Stanza merges the documents and leaves the chains on the merged one.
+            docs = (self._pipeline(doc, processors="coref") for doc in docs)
         return [
             _convert(next(docs), text, locate, one_sentence) if read else Document(text, (), ())
             for text, (read, locate) in zip(texts, prepared, strict=True)
@@ -102,11 +105,12 @@ class StanzaAnnotator:
         return steps, files
 
     def _missing(self, cause: str) -> InputError:
-        options = {"model_dir": self.dir, "processors": self.processors, "package": self.package}
+        """`stanza.download` would leave out the transformers that some processors are built on."""
+        options = {"dir": self.dir, "processors": self.processors, "package": self.package}
         given = "".join(f", {key}={value!r}" for key, value in options.items() if value)
         return InputError(
             f"{self._folder}: {cause}; "
-            f'run python -c "import stanza; stanza.download({self.language!r}{given})"'
+            f'run python -c "import stanza; stanza.Pipeline({self.language!r}{given})"'
         )
 
     @cached_property
@@ -124,7 +128,7 @@ class StanzaAnnotator:
             )
         except Exception as error:  # Stanza passes on whatever torch or transformers raise.
             cause = " ".join(str(error).split())[:300]
-            raise InputError(f"{self._folder}: Stanza cannot load its models: {cause}") from error
+            raise self._missing(f"Stanza cannot load its models: {cause}") from error
 
 
 def from_stanza(doc: Any, *, one_sentence: bool = False) -> Document:
@@ -176,7 +180,8 @@ def _convert(doc: Any, text: str, locate: _Locate, one_sentence: bool) -> Docume
         firsts.append(len(tokens))
         tokens += sentence_tokens(words, len(tokens))
     document = universal_document(text, tokens, one_sentence=one_sentence)
-    if not doc.coref:
+    # Without coreference and with no chain found, `doc.coref` is equally empty.
+    if all(word.coref_chains is None for word in doc.iter_words()):
         return document
     found = {r.pronoun: r for chain in doc.coref for r in _references(chain, tokens, firsts)}
     return replace(document, references=tuple(found[pronoun] for pronoun in sorted(found)))

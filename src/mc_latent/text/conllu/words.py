@@ -21,7 +21,7 @@ _PENN_TAGS = {
     "ADP": {"IN": ""},
     "ADV": {"RBR": "Degree=Cmp", "RBS": "Degree=Sup", "RB": ""},
     "CCONJ": {"CC": ""},
-    "DET": {"PRP$": "Poss=Yes", "DT": ""},
+    "DET": {"DT": ""},
     "INTJ": {"UH": ""},
     "NOUN": {"NNS": "Number=Plur", "NN": ""},
     "NUM": {"CD": ""},
@@ -49,6 +49,12 @@ _CLOSED_CLASSES = {
 _WORD_TAGS = {
     (pos, word): tag for (pos, tag), words in _CLOSED_CLASSES.items() for word in words.split()
 }
+# With the additions of OntoNotes and the English Web Treebank.
+_PENN_TAGSET = frozenset(
+    """CC CD DT EX FW IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH
+    VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB . , : $ # `` '' -LRB- -RRB- -LSB- -RSB- ADD AFX GW HYPH
+    NFP XX""".split()  # noqa: SIM905
+)
 
 
 class Word(NamedTuple):
@@ -83,16 +89,20 @@ def word_spans(surface: str, start: int, forms: Sequence[str]) -> list[tuple[str
 def sentence_tokens(words: Sequence[Word], first: int) -> list[Token]:
     """The tokens of a sentence that starts at index `first`. Refuses anything but one tree."""
     heads = _checked_heads(words)
+    # Another tagset may share a few names with Penn's, and mean something else by them.
+    is_penn = _PENN_TAGSET.issuperset(word.xpos for word in words if word.xpos)
     tokens = []
     for word, head in zip(words, heads, strict=True):
         if word.upos not in _PENN_TAGS:
             raise InputError(f"{word.place}: {word.upos!r} is not a universal part of speech")
         text, start, end = word.span
-        tag = word.xpos or _penn_tag(text, word.upos, word.features or "")
+        pos, relation = word.upos, word.relation or ""
+        if pos == "DET" and "Poss=Yes" in (word.features or ""):  # "His", as ParTUT has it.
+            pos, relation = "PRON", "nmod:poss" if relation.startswith("det") else relation
+        tag = (is_penn and word.xpos) or _penn_tag(text, pos, word.features or "")
         entity = (word.entity or "").partition("-")[2]  # Such as B-PERSON, or O.
         head = first + head - 1 if head else -1
-        lemma, relation = word.lemma or text, word.relation or ""
-        tokens.append(Token(text, start, end, lemma, word.upos, tag, head, relation, entity))
+        tokens.append(Token(text, start, end, word.lemma or text, pos, tag, head, relation, entity))
     return tokens
 
 
