@@ -1,11 +1,33 @@
 """The one error for what a user can put right, and the import of optional packages."""
 
+import reprlib
 from importlib import import_module
 from types import ModuleType
+
+MAX_MESSAGE_CHARACTERS = 900
+"""About ten lines of a terminal."""
 
 
 class InputError(ValueError):
     """A bad file, text, setting or checkpoint. The message is one line: place, then cause."""
+
+    def __init__(self, message: object) -> None:
+        super().__init__(abridge(str(message)))
+
+
+def abridge(text: str, limit: int = MAX_MESSAGE_CHARACTERS) -> str:
+    """Drop the middle of a long text: a message starts with the place and ends with the fix.
+
+    >>> abridge("abcdefghijklmnopqrstuvwxyz", 11)
+    'abcd...wxyz'
+    """
+    half = (limit - 3) // 2
+    return text if len(text) <= limit else f"{text[:half]}...{text[-half:]}"
+
+
+def brief(value: object) -> str:
+    """A user's value as a message quotes it: on one line, and short however deeply it nests."""
+    return abridge(reprlib.repr(value), 80)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

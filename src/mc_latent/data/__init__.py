@@ -4,6 +4,7 @@ from mc_latent.data.example import Example
 from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
 from mc_latent.data.output import check_output, open_output
+from mc_latent.data.overlap import check_held_out
 from mc_latent.data.predictions import write_predictions
 from mc_latent.data.reading import read_examples
 from mc_latent.data.samples import sample_stories
@@ -13,6 +14,7 @@ from mc_latent.data.text_files import read_passage
 __all__ = [
     "Example",
     "cache_folder",
+    "check_held_out",
     "check_output",
     "load_mctest",
     "open_output",

@@ -17,7 +17,9 @@ from mc_latent.errors import InputError
 _NOT_DATA = re.compile(r"\..*|.*\.ans|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.I)
 
 
-def read_examples(source: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Example]:
+def read_examples(
+    source: str | os.PathLike[str] | Iterable[Any], *, allow_empty: bool = False
+) -> Iterator[Example]:
     """The questions in `source`, lazily and in order.
 
     `source` is a file, a folder of files, "-" for standard input, a DataFrame, a Hugging Face
@@ -31,11 +33,11 @@ def read_examples(source: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Ex
     """
     if isinstance(source, str | os.PathLike):
         for path in _files(Path(source)):
-            yield from _named(display_name(path), _parse_file(path))
+            yield from _named(display_name(path), _parse_file(path), allow_empty)
     elif hasattr(source, "itertuples"):
-        yield from _named("the DataFrame", parse_frame(source))
+        yield from _named("the DataFrame", parse_frame(source), allow_empty)
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
-        yield from _named("the data", _parse_records(source))
+        yield from _named("the data", _parse_records(source), allow_empty)
     else:
         raise InputError(
             f"cannot read examples from a {type(source).__name__}: "
@@ -82,9 +84,11 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _named(name: str, examples: Iterator[Example]) -> Iterator[Example]:
+def _named(name: str, examples: Iterator[Example], allow_empty: bool) -> Iterator[Example]:
     with located(name):
         if (first := next(examples, None)) is None:
+            if allow_empty:
+                return
             raise InputError("holds no questions")
         yield first
         yield from examples
