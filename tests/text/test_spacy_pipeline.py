@@ -1,4 +1,4 @@
-"""The fetch runs for real, against a conda channel in a temporary folder."""
+"""The fetch runs for real, against a conda channel served on loopback."""
 
 import hashlib
 import io
@@ -9,9 +9,13 @@ import socket
 import subprocess
 import sys
 import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from mc_latent.data import downloads
 from mc_latent.errors import InputError
 from mc_latent.text import spacy_pipeline
 from mc_latent.text.spacy_pipeline import load_pipeline, pipeline_folder, pipeline_identity
@@ -19,8 +23,36 @@ from mc_latent.text.spacy_pipeline import load_pipeline, pipeline_folder, pipeli
 NAME = "en_tiny_test"
 
 
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        faults = self.server.faults.get(self.path.rpartition(".")[2])
+        fault = faults.pop(0) if faults else None
+        if fault == "busy":
+            self.send_error(503)
+        elif fault == "silent":
+            self.rfile.read()  # Until the client hangs up.
+        elif fault == "cut":
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\nBZh")
+        else:
+            super().do_GET()
+
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture
-def archive(tmp_path, monkeypatch, empty_cache):
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.faults = {}
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def archive(tmp_path, monkeypatch, empty_cache, server):
     path = tmp_path / "channel" / "noarch" / f"spacy-model-{NAME}-3.8.0-0.tar.bz2"
     path.parent.mkdir(parents=True)
     with tarfile.open(path, "w:bz2") as tar:
@@ -33,7 +65,7 @@ def archive(tmp_path, monkeypatch, empty_cache):
     index = {"info": {"subdir": "noarch"}, "packages": {path.name: record}}
     path.with_name("repodata.json").write_text(json.dumps(index))
     monkeypatch.setattr(spacy_pipeline, "DEFAULT_PIPELINE", NAME)
-    monkeypatch.setattr(spacy_pipeline, "CHANNEL", path.parent.parent.as_uri())
+    monkeypatch.setattr(spacy_pipeline, "CHANNEL", f"http://127.0.0.1:{server.server_port}/channel")
     monkeypatch.setattr(spacy_pipeline, "SHA256", checksum)
     return path
 
@@ -41,9 +73,35 @@ def archive(tmp_path, monkeypatch, empty_cache):
 def test_a_second_run_needs_no_channel(archive, capsys):
     folder = pipeline_folder(NAME)
     assert (folder / "config.cfg").read_text() == "[nlp]"
-    assert "Fetching" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "Fetching" in shown and "100%" in shown
     shutil.rmtree(archive.parent)
     assert pipeline_folder(NAME) == folder
+
+
+@pytest.mark.parametrize("fault", ["busy", "silent", "cut"])
+def test_a_failed_download_is_tried_again_but_not_for_ever(archive, server, fault, monkeypatch):
+    monkeypatch.setattr(downloads, "SILENT_SECONDS", 0.2 if fault == "silent" else 30)
+    server.faults["bz2"] = [fault] * (downloads.RETRIES + 2)
+    with pytest.raises(InputError, match="could not fetch"):
+        pipeline_folder(NAME)
+    assert server.faults["bz2"] == [fault]
+    assert (pipeline_folder(NAME) / "config.cfg").read_text() == "[nlp]"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["busy", "silent"])
+def test_a_failed_request_for_the_index_is_tried_again(archive, server, fault, monkeypatch):
+    monkeypatch.setattr(spacy_pipeline, "INDEX_SECONDS", 2)
+    server.faults["json"] = [fault]
+    assert (pipeline_folder(NAME) / "config.cfg").read_text() == "[nlp]"
+    assert not server.faults["json"]
+
+
+def test_an_unusable_cache_leaves_the_download_to_the_users_own(archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("MC_LATENT_CACHE", str(archive / "beneath a file"))
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "own")
+    assert pipeline_folder(NAME).is_relative_to(tmp_path / "own")
 
 
 def test_a_damaged_download_leaves_nothing_and_the_next_run_succeeds(archive, empty_cache):

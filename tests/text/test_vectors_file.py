@@ -90,7 +90,7 @@ def test_the_index_is_reused_and_rebuilt_when_damaged(path, empty_cache, monkeyp
     with monkeypatch.context() as patch:
         patch.delattr(vectors_file, "_build_index")
         np.testing.assert_array_equal(FileVectors(path, "word2vec").lookup(WORDS), expected)
-    [index] = empty_cache.rglob("*.npz")
+    [index] = empty_cache.rglob("*.entry")
     whole = index.read_bytes()
     flipped = (whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in range(0, len(whole), 13))
     for damaged in (b"", whole[:100], *flipped):

@@ -5,7 +5,35 @@ from pathlib import Path
 
 import platformdirs
 
+FEATURES = "features"
+FINGERPRINTS = "fingerprints-1"
+VECTOR_INDICES = "vector-indices-1"
+PIPELINES = "spacy"
+MCTEST = "mctest"
+
 
 def cache_folder() -> Path:
     """`MC_LATENT_CACHE` if it is set, otherwise the user's cache folder."""
-    return Path(os.environ.get("MC_LATENT_CACHE") or platformdirs.user_cache_path("mc_latent"))
+    return named_cache_folder() or _user_cache_folder()
+
+
+def named_cache_folder() -> Path | None:
+    name = os.environ.get("MC_LATENT_CACHE")
+    return Path(name).expanduser() if name else None
+
+
+def caching_is_on() -> bool:
+    """With `MC_LATENT_NO_CACHE=1`, nothing that comes from a user's files is kept or looked up."""
+    return os.environ.get("MC_LATENT_NO_CACHE", "").lower() in ("", "0", "false")
+
+
+def download_folder(name: str) -> Path:
+    """Its place in the cache; in the user's own, if the named one lacks it and cannot take it."""
+    folder = cache_folder() / name
+    nearest = next(filter(os.path.exists, (folder, *folder.absolute().parents)))
+    usable = nearest.is_dir() and (nearest == folder or os.access(nearest, os.W_OK))
+    return folder if usable else _user_cache_folder() / name
+
+
+def _user_cache_folder() -> Path:
+    return platformdirs.user_cache_path("mc_latent")

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import shutil
 import sys
 from functools import cache
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from mc_latent.data.locations import cache_folder
+from mc_latent.data.downloads import RETRIES, download
+from mc_latent.data.locations import PIPELINES, download_folder
 from mc_latent.errors import InputError
 from mc_latent.text.fingerprint import fingerprint
 
@@ -25,6 +27,10 @@ DEFAULT_PIPELINE = "en_core_web_lg"
 CHANNEL = "conda-forge"
 VERSION = "3.8.0"
 SHA256 = "7f327ddbca8c1a72d9e2540dfdb11c1a6a0d2303b56d0f0f9420a8c8565850c5"
+INDEX_SECONDS = 120
+"""For each request to the channel's index. py-rattler's limit covers the whole response."""
+
+_PATCH_RELEASE = re.compile(r"^(spacy/\w+/\d+\.\d+)\.\d+$")
 
 
 def load_pipeline(name: str = DEFAULT_PIPELINE) -> "Language":
@@ -63,6 +69,15 @@ def pipeline_identity(name: str = DEFAULT_PIPELINE) -> str:
     return f"{name}/{VERSION}"
 
 
+def without_patch_release(identity: str) -> str:
+    """What must agree between a checkpoint's annotator or vectors and those that are found.
+
+    >>> without_patch_release("spacy/en_core_web_lg/3.8.1")
+    'spacy/en_core_web_lg/3.8'
+    """
+    return _PATCH_RELEASE.sub(r"\1", identity)
+
+
 def _own_folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
     return folder if (folder / "config.cfg").is_file() else None
@@ -84,7 +99,7 @@ def _require_fetchable(name: str) -> None:
 
 def _fetched_folder(name: str) -> Path:
     _require_fetchable(name)
-    folder = cache_folder() / "spacy" / f"{name}-{VERSION}"
+    folder = download_folder(f"{PIPELINES}/{name}-{VERSION}")
     if folder.is_dir():
         return folder
     try:
@@ -104,32 +119,32 @@ def _fetch(name: str, folder: Path) -> None:
     print(f"Fetching spaCy's {name} (310 MB, once) into {folder} ...", file=sys.stderr)
     for leftover in folder.parent.glob(f"{folder.name}*.partial"):  # From an interrupted run.
         shutil.rmtree(leftover, ignore_errors=True)
-    # Jupyter's thread already runs an event loop, so the download gets a thread of its own:
-    # one of ThreadPool's, which Ctrl-C does not wait for.
-    with (
-        TemporaryDirectory(
-            ".partial", folder.name, folder.parent, ignore_cleanup_errors=True
-        ) as partial,
-        ThreadPool(1) as thread,
-    ):
-        thread.apply(asyncio.run, [_download(name, Path(partial))])
-        Path(partial, "package", "site-packages", name, folder.name).rename(folder)
+    from rattler.package_streaming import extract
+
+    with TemporaryDirectory(
+        ".partial", folder.name, folder.parent, ignore_cleanup_errors=True
+    ) as temporary:
+        partial = Path(temporary)
+        # Jupyter's thread already runs an event loop, so the search gets a thread of its own:
+        # one of ThreadPool's, which Ctrl-C does not wait for.
+        with ThreadPool(1) as thread:
+            url = thread.apply(asyncio.run, [_find_build(name, partial / "index")])
+        extract(download(url, SHA256, partial), partial / "package")
+        (partial / "package" / "site-packages" / name / folder.name).rename(folder)
 
 
-async def _download(name: str, into: Path) -> None:
+async def _find_build(name: str, index: Path) -> str:
     from rattler import Client, Gateway
-    from rattler.package_streaming import download_and_extract
+    from rattler.networking.middleware import RetryMiddleware
 
-    checksum = bytes.fromhex(SHA256)
-    [builds] = await Gateway(cache_dir=into / "index").query(
+    client = Client([RetryMiddleware(RETRIES)], timeout=INDEX_SECONDS)
+    [builds] = await Gateway(cache_dir=index, client=client).query(
         [CHANNEL], ["noarch"], [f"spacy-model-{name} =={VERSION}"], recursive=False
     )
-    url = next((build.url for build in builds if build.sha256 == checksum), None)
-    if url is None:
-        raise LookupError(f"it has no build of version {VERSION} with the expected checksum")
-    received, _ = await download_and_extract(Client(), url, into / "package", checksum)
-    if received != checksum:
-        raise ValueError("the download's checksum is wrong")
+    for build in builds:
+        if build.sha256 == bytes.fromhex(SHA256):
+            return str(build.url)
+    raise LookupError(f"it has no build of version {VERSION} with the expected checksum")
 
 
 def _one_line(error: Exception) -> str:

@@ -9,7 +9,6 @@ import zlib
 from array import array
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,9 +17,10 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 from tqdm import tqdm
 
-from mc_latent.data.locations import cache_folder
+from mc_latent.data.locations import VECTOR_INDICES, cache_folder
+from mc_latent.data.store import Store
 from mc_latent.errors import InputError
-from mc_latent.text.fingerprint import cache_entry, fingerprint
+from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.vectors import stack_vectors
 
 LONGEST_WORD = 4096
@@ -80,17 +80,15 @@ class FileVectors:
 
     @cached_property
     def _index(self) -> "_Index":
-        cached = cache_folder() / "vector-indices-1" / f"{self.identity.replace('/', '-')}.npz"
-        # The archive carries checksums, and zipfile reports damage with many kinds of error.
-        with suppress(Exception), cached.open("rb") as file:
-            arrays = np.load(file, allow_pickle=False)
-            return _Index(arrays["hashes"], arrays["offsets"], int(arrays["width"]))
+        store = Store(cache_folder() / VECTOR_INDICES)
+        if stored := store.get(self.identity):
+            return _Index(**stored)
         try:
             index = _build_index(Path(self.path), binary=self.kind == "word2vec")
         except ValueError as error:
             raise InputError(f"{self.path}: {error}") from error
-        with cache_entry(cached) as entry:
-            np.savez(entry, **vars(index))
+        with store.writing():
+            store.put(self.identity, vars(index))
         return index
 
 
