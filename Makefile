@@ -1,37 +1,67 @@
-PYTHON ?= python3
-EXTRAS ?= dev,docs,hybrid,notebook,stanza,sweeps,tensorboard,torchtext
+# Each target installs what it needs. docs/install.md describes PYTHON, EXTRAS and TORCH_INDEX.
 BIN := .venv/bin
-READY := .venv/ready
+INSTALL := $(BIN)/python -m pip install -c constraints.txt
 SHIPPED := src/mc_latent/reader/shipped
+
+# Such as 3.12, or nothing for a Python that is missing or not supported.
+version = $(shell "$(1)" -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 15) and print("%d.%d" % v)' 2>/dev/null)
+EXISTING := $(if $(wildcard $(BIN)/pip),$(BIN)/python)
+CANDIDATES := $(EXISTING) python3 python3.13 python3.12 python3.11 python3.14 python3.15
+ifndef PYTHON
+PYTHON := $(firstword $(foreach each,$(CANDIDATES),$(if $(call version,$(each)),$(each))) python3)
+endif
+VERSION := $(call version,$(PYTHON))
+ifeq ($(VERSION),)
+$(error $(PYTHON) is not Python 3.11 to 3.15; name one that is, as in: make setup PYTHON=python3.12)
+endif
+
+VENV := .venv/python-$(VERSION)
+READY := .venv/ready
+DEV := .venv/with-dev,notebook,parquet,stanza,sweeps,tensorboard,torchtext
 
 .PHONY: setup run test test-slow lint docs
 
-setup: $(READY)
+setup: $(READY) $(EXTRAS:%=.venv/with-%)
 
-$(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c constraints.txt -e ".[$(EXTRAS)]"
+ifneq ($(call version,$(EXISTING)),$(VERSION))
+.PHONY: $(VENV)
+$(VENV):
+	"$(PYTHON)" -m venv --clear .venv
+	touch $@
+else
+$(VENV):
+	touch $@
+endif
+
+$(READY): $(VENV) pyproject.toml constraints.txt
+	$(if $(TORCH_INDEX),$(INSTALL) --index-url "$(TORCH_INDEX)" --no-deps torch)
+	$(INSTALL) -e .
 	$(BIN)/python -c "from mc_latent.text.spacy_pipeline import pipeline_folder; pipeline_folder()"
 	touch $@
 
-run: $(READY)
-	$(BIN)/mc-latent train data=sample
-	$(BIN)/python examples/answer_a_question.py
+.venv/with-%: $(READY)
+	$(INSTALL) -e ".[$*]"
+	touch $@
 
-test: $(READY)
+OUTPUT := outputs/sample-$(shell date +%Y-%m-%d_%H-%M-%S)-$(shell echo $$$$)
+run: $(READY)
+	$(BIN)/mc-latent train data=sample model=paper output=$(OUTPUT)
+	$(BIN)/python examples/answer_a_question.py $(OUTPUT)
+
+test: $(DEV)
 	$(BIN)/pytest -q
 
 # The browser, notebook, sweep, Stanza, language-model and installation tests.
-test-slow: $(READY)
+test-slow: $(DEV)
 	$(BIN)/pytest -q -m slow
 
-lint: $(READY)
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(READY)
+docs: .venv/with-docs
 	$(BIN)/mkdocs build --strict
 
 # Rebuilds shipped weights from MCTest train+dev, such as `make model-paper`.
