@@ -1,6 +1,7 @@
 import textwrap
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +19,10 @@ STORY = (
 
 def analysis(document):
     return [(t.lemma, t.pos, t.head, t.relation) for t in document.tokens]
+
+
+def visible(text):
+    return regex.sub(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}]", "", text)
 
 
 def sentences(annotator, text):
@@ -39,6 +44,9 @@ def test_labels_are_universal(annotator):
         STORY.replace("'", "’").replace(' "', " “").replace('" ', "” "),
         STORY.replace("brother. The", "brother.The"),
         STORY.replace("won't", "wo n't"),
+        STORY.replace("fl", "ﬂ").replace("Nora", "Ｎｏｒａ"),
+        STORY.replace("brother", "bro\xadther").replace("kite", "ki\u200dte"),
+        STORY.replace("behind", "be-\r\nhind").replace("laughed", "laugh\xad\ned"),
     ],
 )
 def test_typography_does_not_change_the_parse(annotator, variant):
@@ -61,6 +69,9 @@ def test_capitals_are_parsed_as_ordinary_text(annotator):
         ["She gave it to\nNora and left."],
         ["She had never seen\n\nsuch a kite."],
         ["It was a long way to the house of Mr.\nOlsen."],
+        ["The king was Charles I.", "Parliament met in Oxford."],
+        ["The fruit is rich in vitamin C.", "It grows in Spain."],
+        ["The speech was given in Berlin by John F.\nKennedy."],
     ],
 )
 def test_which_line_breaks_end_a_sentence(annotator, expected):
@@ -101,6 +112,12 @@ PIECES = [
     "é",
     "İ",
     "🙂",
+    "\u200d",
+    "\u0301",
+    "\xad",
+    "-\n",
+    "ﬁ",
+    "Will",
 ]
 
 
@@ -111,7 +128,7 @@ def test_any_text_keeps_every_visible_character_in_place(annotator, pieces, one_
     [document] = annotator.parse([text], one_sentence=one_sentence)
     assert_well_formed(document)
     kept = "".join(token.text for token in document.tokens)
-    assert [c for c in kept if c.isprintable()] == [c for c in text if c.isprintable() and c != " "]
+    assert visible(kept) == visible(text)
     assert not one_sentence or len(document.sentences) <= 1
 
 

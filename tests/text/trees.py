@@ -19,7 +19,8 @@ def assert_well_formed(document):
     assert covered == len(tokens)
     for token in tokens:
         assert token.start >= end
-        assert document.text[token.start : token.end].split() == [token.text]
+        assert document.text[token.start : token.end] == token.text
+        assert token.spelling.split() == [token.spelling]
         end = token.end
 
 

@@ -1,20 +1,45 @@
 """A document as the things that can match: terms, n-grams and dependency edges."""
 
-from collections.abc import Callable, Hashable, Iterator
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
-import Stemmer
+from msgspec.structs import replace
 
 from mc_latent.text.document import Document, Token
+from mc_latent.text.lexicon import FUNCTION_WORDS, stem
 
-_NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
+_UP_TO_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen
     fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
-_NUMERALS = {str(value): word for value, word in enumerate(_NUMBER_WORDS.split())}
-_FUNCTION_WORDS = """a an the this that these those some any be have do will would can could shall
-    should may might must i me my mine you your yours he him his she her hers it its we us our ours
-    they them their theirs myself yourself himself herself itself ourselves themselves what which
-    who whom whose where when why how to of in on at by for with from as into onto about and or but
-    so if because than then there 's ’s ' very too also just"""
+_TENS = "thirty forty fifty sixty seventy eighty ninety"
+_NUMERALS = {str(value): word for value, word in enumerate(_UP_TO_TWENTY.split())} | {
+    str(10 * value): word for value, word in enumerate(_TENS.split(), 3)
+}
+_NUMBER = re.compile(r"(-?\d{1,3}(?:(?:,\d\d)*,\d{3})+|-?\d+)(?:\.0+|(\.\d+))?")
+_INITIALS = re.compile(r"(?:[a-z]\.)+|(?:[a-z]\.)+[a-z]")
+_LATIN_ACCENTS = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
+_UNDECOMPOSED_LETTERS = str.maketrans(
+    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+)
+_PAIRED_SIBLINGS = 8  # More would make a long list's pairs grow with its square.
+
+
+def folded(word: str) -> str:
+    """One form for the ways to write a word: case, accents, initials' stops, digit groups.
+
+    >>> [folded(word) for word in ("José", "U.S.", "1,000.00", "1,5")]
+    ['jose', 'us', '1000', '1,5']
+    """
+    word = word.lower()
+    if not word.isascii():
+        letters = unicodedata.normalize("NFD", word).translate(_UNDECOMPOSED_LETTERS)
+        word = _LATIN_ACCENTS.sub("", letters)
+    if word.isalpha():
+        return word
+    if number := _NUMBER.fullmatch(word):
+        return number[1].replace(",", "") + (number[2] or "")
+    return word.replace(".", "") if _INITIALS.fullmatch(word) else word
 
 
 @lru_cache(maxsize=1 << 16)
@@ -23,16 +48,38 @@ def term_of(lemma: str) -> str:
     if not any(character.isalnum() for character in lemma):
         return ""
     # Options are fragments, so their lemmas are unreliable ("swimming" as a noun): stem them too.
-    return Stemmer.Stemmer("english").stemWord(_NUMERALS.get(lemma, lemma))
+    word = folded(lemma)
+    return stem(_NUMERALS.get(word, word))
 
 
-FUNCTION_TERMS = frozenset(map(term_of, _FUNCTION_WORDS.split()))
+FUNCTION_TERMS = frozenset(map(term_of, FUNCTION_WORDS))
 
 
 def _token_term(token: Token) -> str:
-    """A noun spelt like a function word ("Will", "a can") gets a term of its own."""
+    """A noun or initials spelt like a function word ("Will", "a can") get a term of their own."""
     term = term_of(token.lemma)
-    return term.upper() if term in FUNCTION_TERMS and token.pos in ("NOUN", "PROPN") else term
+    if term in FUNCTION_TERMS and (token.pos in ("NOUN", "PROPN") or "." in token.lemma):
+        return term.upper()
+    return term
+
+
+def signs_differ(options: Sequence[Document]) -> bool:
+    """Whether it takes a sign to tell options apart, as in "$5", "£5" and "5%"."""
+    signs = {frozenset(filter(None, map(_sign_name, option.tokens))) for option in options}
+    return len(signs - {frozenset()}) > 1
+
+
+def spell_signs(document: Document) -> Document:
+    """The document with "pound" as the lemma of "£", and so on, which makes the signs words."""
+    tokens = (replace(token, lemma=_sign_name(token) or token.lemma) for token in document.tokens)
+    return replace(document, tokens=tuple(tokens))
+
+
+def _sign_name(token: Token) -> str:
+    sign = token.lemma
+    if len(sign) == 1 and (sign == "%" or unicodedata.category(sign) == "Sc"):
+        return unicodedata.name(sign).removesuffix(" SIGN").split()[-1].lower()
+    return ""
 
 
 class Text:
@@ -41,16 +88,17 @@ class Text:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.tokens = document.tokens
-        literal = list(map(_token_term, self.tokens))
-        self.terms = literal.copy()
-        self.spellings = [token.text for token in self.tokens]
-        self._further_referents: dict[int, list[str]] = {}
-        for reference in document.references or ():
-            if reference.referents:
-                first, *rest = reference.referents
-                self.terms[reference.pronoun] = literal[first]
-                self.spellings[reference.pronoun] = self.tokens[first].text
-                self._further_referents[reference.pronoun] = [literal[index] for index in rest]
+        self.referents = {
+            each.pronoun: each.referents for each in document.references or () if each.referents
+        }
+        """The words that each resolved pronoun stands for."""
+        self.written_terms = list(map(_token_term, self.tokens))
+        self.terms = self.written_terms.copy()
+        """Each token's term; for a pronoun, that of its first referent."""
+        self.spellings = [token.spelling for token in self.tokens]
+        for pronoun, (first, *_) in self.referents.items():
+            self.terms[pronoun] = self.written_terms[first]
+            self.spellings[pronoun] = self.tokens[first].spelling
 
     @cached_property
     def words(self) -> list[int]:
@@ -61,13 +109,22 @@ class Text:
     def content_words(self) -> list[int]:
         return [index for index in self.words if self.terms[index] not in FUNCTION_TERMS]
 
+    def reading(self, coreference: bool = True) -> list[tuple[int, int]]:
+        """(word, token) in order, without punctuation: the word that is read at each token.
+
+        With `coreference`, a pronoun reads as each of its referents in turn.
+        """
+        referents = self.referents if coreference else {}
+        return [
+            (word, token)
+            for token in range(len(self.tokens))
+            for word in referents.get(token, (token,))
+            if self.written_terms[word]
+        ]
+
     def mentions(self) -> Iterator[tuple[str, int]]:
         """(term, token) for each word; "they" mentions each of its referents."""
-        for index in self.words:
-            yield self.terms[index], index
-        for index, terms in self._further_referents.items():
-            for term in terms:
-                yield term, index
+        return ((self.written_terms[word], token) for word, token in self.reading())
 
 
 Items = Callable[[Text], list[tuple[Hashable, int]]]
@@ -116,6 +173,6 @@ def edge_bigrams(text: Text) -> list[tuple[Hashable, int]]:
         if head in edge_of:
             pairs.append(((edge_of[head], edge), index))
         earlier = siblings.setdefault(head, [])
-        pairs.extend((frozenset((sibling, edge)), index) for sibling in earlier[-8:])
+        pairs.extend((frozenset((sibling, edge)), index) for sibling in earlier[-_PAIRED_SIBLINGS:])
         earlier.append(edge)
     return pairs

@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
+from mc_latent.text.normalization import normal_spelling
+
 
 class Token(Struct, frozen=True, array_like=True, gc=False):
-    """A word or punctuation mark, with Universal Dependencies labels. Never whitespace."""
+    """A word or punctuation mark, with Universal Dependencies labels. Never only whitespace."""
 
     text: str
     start: int
@@ -21,6 +23,11 @@ class Token(Struct, frozen=True, array_like=True, gc=False):
     relation: str
     entity: str = ""
     """OntoNotes entity type, if any."""
+
+    @property
+    def spelling(self) -> str:
+        """`text` as the parser read it: without ligatures, soft hyphens and the like."""
+        return normal_spelling(self.text)
 
 
 class Sentence(Struct, frozen=True, array_like=True, gc=False):

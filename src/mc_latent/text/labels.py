@@ -8,6 +8,7 @@ passes through unchanged.
 from collections.abc import Sequence
 
 from mc_latent.text.document import Document, Sentence, Token
+from mc_latent.text.normalization import normal_spelling
 from mc_latent.text.tree import NOMINAL, VERBAL, Tree
 
 _RELATIONS = {
@@ -40,7 +41,7 @@ _RELATIONS = {
     "obl:npmod": "obl:unmarked",
     "obl:tmod": "obl:unmarked",
 }
-_LEMMAS = {"n't": "not", "n’t": "not", "nt": "not", "ca": "can", "wo": "will", "sha": "shall"}
+_LEMMAS = {"n't": "not", "nt": "not", "ca": "can", "wo": "will", "sha": "shall"}
 _CONTENT = NOMINAL | VERBAL | {"ADJ"}
 _PLACES = frozenset(
     {"where", "when", "how", "here", "there", "home", "outside", "inside", "away", "back"}
@@ -155,7 +156,7 @@ def _sentence_bounds(tree: Tree) -> list[tuple[int, int]]:
 
 
 def _relabel(token: Token, head: int, relation: str) -> Token:
-    lemma, pos = (token.lemma or token.text).lower(), token.pos
+    lemma, pos = normal_spelling(token.lemma or token.text).lower(), token.pos
     relation = "root" if head < 0 else _RELATIONS.get(relation, relation)
     if pos in ("AUX", "PART"):
         lemma = _LEMMAS.get(lemma, lemma)

@@ -1,16 +1,18 @@
-"""Prepares raw text for a parser: where sentences must end, and which characters confuse it."""
+"""Prepares raw text for a parser: what it reads, and where sentences must end."""
 
 import re
 from collections.abc import Iterator
 
-CHUNK_CHARACTERS = 10_000
+import regex
 
-_PLAIN = str.maketrans(
-    dict.fromkeys("‘’‚‛′´", "'") | dict.fromkeys("“”„‟″«»", '"') | dict.fromkeys("‐‑", "-")
-)
-_INVISIBLE = re.compile(r"[^\S\n ]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u2060\ufeff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
-_LINE_BREAK = re.compile(r"\r(?!\n)|[\x0c\x85\u2028\u2029]")
+from mc_latent.text.lexicon import FUNCTION_WORDS
+from mc_latent.text.normalization import Normalized, normalize
+
+CHUNK_CHARACTERS = 10_000
+"""A parser's memory grows with the longest block. Few paragraphs are longer than this."""
+
+_EMOJI = regex.compile(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X")
+_LAST_LETTER = re.compile(r"(?<!\S)([^\s.]+) ([A-Z])\.$")
 _LINE = re.compile(r"\S(?:.*\S)?")
 _TURN_OR_ITEM = re.compile(r"(?:[A-Z][\w.]* ?){1,3}:(?!\d)|[-*•] |\d{1,2}[.)] ")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?][\"')]*\s+(?=[\"A-Z])")
@@ -19,15 +21,13 @@ _JOINING_WORDS = frozenset(
     {"a", "an", "and", "at", "by", "for", "in", "named", "of", "or", "the", "to", "with"}
     | {"mr.", "mrs.", "ms.", "dr."}
 )
-_TITLE_CHARACTERS = 60
+_TITLE_CHARACTERS = 60  # Text is seldom wrapped narrower.
 
 
-def plain_text(text: str) -> str:
-    """The text at the same length, with straight quotes and no whitespace but " " and "\\n"."""
-    if text.isascii() and text.isprintable():
-        return text
-    text = _INVISIBLE.sub(" ", _LINE_BREAK.sub("\n", text))
-    return _SURROGATE.sub("\ufffd", text).translate(_PLAIN)
+def parser_text(text: str) -> Normalized:
+    """The normalised text, with each emoji as one character, which no tokenizer can split."""
+    clean = normalize(text)
+    return clean if clean.text.isascii() else clean.rewrite(_EMOJI, lambda emoji: emoji[0][0])
 
 
 def blocks(plain: str) -> Iterator[tuple[int, int]]:
@@ -49,6 +49,8 @@ def _ends_block(line: re.Match[str], following: re.Match[str], opens_block: bool
     before, after = line[0], following[0]
     if _TURN_OR_ITEM.match(after) and (opens_block or not before[-1].isalnum()):
         return True
+    if _letter_ends_sentence(before, after):
+        return True
     finished = before.rstrip("\"') ").endswith((".", "!", "?"))
     if before.rsplit(maxsplit=1)[-1].lower() in _JOINING_WORDS or before[-1] == ",":
         return False
@@ -61,6 +63,17 @@ def _ends_block(line: re.Match[str], following: re.Match[str], opens_block: bool
     is_capitalised = all(word[0].isupper() for word in before.split() if len(word) > 3)
     is_title = has_room or (is_capitalised and not before.isupper() and " " in before)
     return opens_block and is_title and not finished and after.lstrip("\"'(")[:1].isupper()
+
+
+def _letter_ends_sentence(before: str, after: str) -> bool:
+    """Tokenizers take "Charles I." and "vitamin C." for initials, like "John F." before a name."""
+    ending = _LAST_LETTER.search(before[-_TITLE_CHARACTERS:])
+    opening = after.split(maxsplit=1)[0].lstrip("\"'(")
+    if not ending or not opening[:1].isupper() or opening.endswith("."):
+        return False
+    word, letter = ending.groups()
+    is_numeral = letter in "IVX" and word.istitle()
+    return is_numeral or opening.lower() in FUNCTION_WORDS
 
 
 def _chunks(plain: str, start: int, end: int) -> Iterator[tuple[int, int]]:

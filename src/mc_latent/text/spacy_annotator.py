@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from mc_latent.errors import InputError
 from mc_latent.text.document import Document, Token
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import blocks, plain_text
+from mc_latent.text.layout import blocks, parser_text
+from mc_latent.text.names import parse_with_names
 from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, load_pipeline, pipeline_identity
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 BATCH_TOKENS = 2_000
+"""Enough to spread the cost of a call to spaCy, and few enough to keep its arrays small."""
 
 _BLANK = re.compile(r"(?<![^\W_])_+(?![^\W_])|_{2,}")
 _BLANK_STAND_IN = "something"
@@ -36,7 +39,7 @@ _WORD = re.compile(r"(?<![A-Z]')\b[A-Z]+\b")
 _SENTENCE_OPENING = re.compile(r"""(?:^|[.!?:]["')]*\s|\s")[\s"]*[a-z]""")
 _STOPS = (".", "!", "?", "…")
 _CLOSERS = frozenset("\"')]")
-_LONGEST_SENTENCE = 100
+_LONGEST_SENTENCE = 100  # Tokens without a stop, after which the parser may cut anywhere.
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,20 @@ class SpacyAnnotator:
         """Annotate each text. With `one_sentence`, as for questions and options, as one tree."""
         if not texts:
             return []
+        return parse_with_names(partial(self._parse, one_sentence=one_sentence), texts)
+
+    def _parse(self, texts: Sequence[str], one_sentence: bool) -> list[Document]:
         pipeline = load_pipeline(self.model)
-        plains = [plain_text(text) for text in texts]
+        cleans = [parser_text(text) for text in texts]
+        plains = [clean.text for clean in cleans]
         spans = [(n, start, end) for n, plain in enumerate(plains) for start, end in blocks(plain)]
         docs = (_tokenize(pipeline, plains[n][start:end]) for n, start, end in spans)
         tokens: list[list[Token]] = [[] for _ in texts]
         labels = _Strings(pipeline.vocab.strings)
         for (n, start, end), doc in zip(spans, _annotate(pipeline, docs), strict=True):
             rows = _rows(doc)
-            offsets = _offsets(plains[n], start, end, [row[1] for row in rows])
+            read = _offsets(plains[n], start, end, [row[1] for row in rows])
+            offsets = list(starmap(cleans[n].to_original, read))
             tokens[n] += _tokens(texts[n], rows, offsets, len(tokens[n]), labels)
         return [
             universal_document(text, parsed, one_sentence=one_sentence)
@@ -184,7 +192,7 @@ def _tokens(
             text[start:end],
             start,
             end,
-            labels[lemma] if text[start] != "_" else "_",
+            labels[lemma] if text[start] not in "_＿" else "_",
             labels[pos],
             labels[tag],
             index + to_head if to_head else -1,

@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Reference, Token
 from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import blocks, plain_text
+from mc_latent.text.layout import blocks, parser_text
+from mc_latent.text.names import parse_with_names
 
 _REQUIRED = ("tokenize", "pos", "lemma", "depparse")
 _SENTENCE_BREAK = "\n\n"
@@ -56,6 +57,9 @@ class StanzaAnnotator:
         """Annotate each text. With `one_sentence`, as for questions and options, as one tree."""
         if not texts:
             return []
+        return parse_with_names(partial(self._parse, one_sentence=one_sentence), texts)
+
+    def _parse(self, texts: Sequence[str], one_sentence: bool) -> list[Document]:
         prepared = [_prepare(text) for text in texts]
         steps = [step for step in self._models[0] if step != "coref"]
         filled = [text for text, _ in prepared if text]
@@ -153,14 +157,15 @@ _Locate = Callable[[Any], tuple[int, int]]
 
 def _prepare(text: str) -> tuple[str, _Locate]:
     """The text as Stanza should read it: a blank line ends a sentence, and a wrapped one not."""
-    plain = plain_text(text)
+    clean = parser_text(text)
+    plain = clean.text
     spans = list(blocks(plain))
     starts = [0, *accumulate(end - start + len(_SENTENCE_BREAK) for start, end in spans)]
 
     def locate(token: Any) -> tuple[int, int]:
         block = bisect_right(starts, token.start_char) - 1
         shift = spans[block][0] - starts[block]
-        return token.start_char + shift, token.end_char + shift
+        return clean.to_original(token.start_char + shift, token.end_char + shift)
 
     return _SENTENCE_BREAK.join(plain[a:b].replace("\n", " ") for a, b in spans), locate
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.question import Question
-from mc_latent.features.terms import FUNCTION_TERMS, Text, term_of
+from mc_latent.features.terms import FUNCTION_TERMS, Text, folded
 
 WINDOW_SIZES = np.arange(2, 31)
 
@@ -15,9 +15,13 @@ WINDOW_SIZES = np.arange(2, 31)
 @remembered
 def _forms(text: Text, stemming: bool) -> list[tuple[str, bool]]:
     """How each token matches (empty for punctuation), and whether it is a content word."""
-    terms = [term_of(token.lemma) for token in text.tokens]
+    # A stop list knows no parts of speech: "Will" escapes it by its capital, but "a can" does not.
+    terms = [
+        term if token.text[0].isupper() else term.lower()
+        for term, token in zip(text.written_terms, text.tokens, strict=True)
+    ]
     return [
-        (term if stemming or not term else token.text.lower(), term not in FUNCTION_TERMS)
+        (term if stemming or not term else folded(token.spelling), term not in FUNCTION_TERMS)
         for term, token in zip(terms, text.tokens, strict=True)
     ]
 
@@ -26,19 +30,12 @@ class Story:
     """A passage as a run of words, without punctuation."""
 
     def __init__(self, passage: Passage, stemming: bool, coreference: bool) -> None:
-        forms = _forms(passage, stemming)
-        references = (passage.document.references or ()) if coreference else ()
-        referents = {reference.pronoun: reference.referents for reference in references}
-        places: dict[str, list[int]] = {}
-        sentences: list[int] = []
-        for token, sentence in enumerate(passage.sentence_of):
-            for word in referents.get(token) or (token,):
-                if form := forms[word][0]:
-                    places.setdefault(form, []).append(len(sentences))
-                    sentences.append(sentence)
-        self.places = places
-        self.sentence_of = np.array(sentences, int)
-        self.length = max(len(sentences), 2)
+        forms, reading = _forms(passage, stemming), passage.reading(coreference)
+        self.places: dict[str, list[int]] = {}
+        for place, (word, _) in enumerate(reading):
+            self.places.setdefault(forms[word][0], []).append(place)
+        self.sentence_of = np.array([passage.sentence_of[token] for _, token in reading], int)
+        self.length = max(len(reading), 2)  # Its logarithm, and it less one, are divisors.
 
 
 @remembered
