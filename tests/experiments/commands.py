@@ -16,8 +16,8 @@ def run(output, *words):
     return train(compose(*QUICK, *words, f"output={output}"))
 
 
-def launch(folder, *words, fault="", **variables):
-    """The finished process, and the spy's lines about it and its children."""
+def start(folder, *words, fault="", **variables):
+    """A real process, which a spy watches along with its children."""
     log = folder / "spy.log"
     log.unlink(missing_ok=True)
     paths = [str(Path(__file__).with_name("spy")), *os.environ.get("PYTHONPATH", "").split(":")]
@@ -25,8 +25,16 @@ def launch(folder, *words, fault="", **variables):
     environment |= {"PYTHONPATH": ":".join(filter(None, paths)), "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= {"SPY_LOG": str(log), "SPY_FAULT": fault, **variables}
     command = [sys.executable, "-m", "mc_latent.cli", "train", *words]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return done, log.read_text().splitlines()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, cwd=folder, env=environment, text=True, **pipes)
+
+
+def launch(folder, *words, **options):
+    """The finished process, and the spy's lines about it and its children."""
+    with start(folder, *words, **options) as process:
+        printed = process.communicate()
+    done = subprocess.CompletedProcess(process.args, process.returncode, *printed)
+    return done, (folder / "spy.log").read_text().splitlines()
 
 
 def weights(output):

@@ -1,6 +1,8 @@
 from dataclasses import fields
 
 import pytest
+from hydra import compose as compose_callers
+from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 
 from mc_latent.cli import main
@@ -52,6 +54,23 @@ def test_composing_leaves_no_global_hydra_and_fixes_the_default_output():
     config = compose()
     assert settings_of(config).output == config.output != compose().output
     assert not GlobalHydra.instance().is_initialized()
+
+
+def test_a_callers_own_hydra_is_left_as_it_was(workspace):
+    (workspace / "theirs.yaml").write_text("colour: red")
+    with initialize_config_dir(str(workspace), version_base="1.3"):
+        assert compose("trainer.epochs=3").trainer.epochs == 3
+        assert compose_callers("theirs") == {"colour": "red"}
+
+
+def test_a_config_folder_of_any_name_joins_the_search_path(workspace):
+    odd = "Zoë's [a], ${b}"
+    for folder, group, key in ((odd, "trainer", "epochs"), ("more", "optim", "rate")):
+        (workspace / folder / group).mkdir(parents=True)
+        (workspace / folder / group / "own.yaml").write_text(f"{key}: 7")
+    words = ["trainer=own", "optim=own", "hydra.searchpath=[file://more]"]
+    config = compose(*words, config_dir=odd)
+    assert config.trainer.epochs == config.optim.rate == 7
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -6,6 +7,7 @@ from mc_latent import Example
 from mc_latent.experiments.evaluation.diagnostics import (
     calibration,
     erasure_report,
+    erasure_sample,
     gold_evidence_report,
 )
 from mc_latent.model.evidence import Evidence
@@ -45,3 +47,25 @@ def test_good_evidence_keeps_the_answer_and_its_removal_changes_it(structured, p
     bad = erasure_report(structured, [citing(prediction, (24, 34))])
     assert (bad["kept"]["accuracy"], bad["removed"]["accuracy"]) == (0, 100)
     assert "removed" not in erasure_report(structured, [citing(prediction, (0, 34))])
+
+
+@pytest.mark.parametrize(
+    ("stories", "questions", "length", "share", "expected"),
+    [
+        (4, 4, 1000, 0.2, 16),
+        (10, 4, 1000, 0.2, 20),
+        (150, 4, 1000, 0.2, 120),
+        (150, 4, 1000, 0.5, 300),
+        (150, 4, 1000, 0, 0),
+        (10, 50, 50_000, 0.2, 10),
+        (1, 50, 500_000, 0.01, 1),
+        (10, 50, 50_000, 1, 500),
+    ],
+)
+def test_the_erasure_sample_is_a_share_of_the_work(stories, questions, length, share, expected):
+    passages = [f"{story:{length}}" for story in range(stories)]
+    examples = [SimpleNamespace(passage=text) for text in passages for _ in range(questions)]
+    predictions = [SimpleNamespace(example=each, place=n) for n, each in enumerate(examples)]
+    places = [each.place for each in erasure_sample(predictions, share)]
+    assert len(places) == len(set(places)) == expected
+    assert places == sorted(each.place for each in erasure_sample(predictions, share))

@@ -20,12 +20,12 @@ def evaluate(workspace, annotator, capsys, monkeypatch):
     monkeypatch.setattr("mc_latent.experiments.evaluation.SpacyAnnotator", lambda: annotator)
     monkeypatch.setattr("mc_latent.model.checkpoint.make_annotator", lambda _: annotator)
 
-    def run(*words, rows=ROWS):
+    def run(*words, rows=ROWS, parse=json.loads):
         lines = [json.dumps({"passage": "Ada ran. Bo swam and ate figs.", **row}) for row in rows]
         (workspace / "data.jsonl").write_text("\n".join(lines))
         status = main(["evaluate", "data.jsonl", *words])
         captured = capsys.readouterr()
-        return captured.err if status else json.loads(captured.out)
+        return captured.err if status else parse(captured.out)
 
     write_scores("other.scores", [[1, 0, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
     return run
@@ -51,6 +51,28 @@ def test_a_models_written_scores_grade_the_same(evaluate):
     assert evaluate("--scores", "smith.scores").items() <= report.items()
 
 
+def test_erasure_says_when_it_covers_only_a_sample(evaluate):
+    default, whole, none = (
+        evaluate("--model", "smith", *words, rows=ROWS * 6)["evidence"]
+        for words in ([], ["--erasure", "1"], ["--no-erasure"])
+    )
+    assert default["sample"] == {"questions": 20, "accuracy": 100}
+    assert default.keys() - {"sample"} == whole.keys() >= {"kept"}
+    assert none == {}
+
+
+def test_a_terminal_gets_a_table(evaluate, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    lines = evaluate("--model", "smith", "--versus", "other.scores", parse=str.splitlines)
+    rows = [" ".join(line.split()) for line in lines]
+    assert rows[:3] == ["questions accuracy", "all 4 100.0", "what 2 100.0"]
+    assert rows[-3:] == [
+        "second system 62.5% right",
+        "first less second +37.5 points",
+        "wins, losses 2, 0; McNemar's p = 0.5",
+    ]
+
+
 def test_two_systems_are_compared_either_way_round(evaluate):
     ahead = evaluate("--model", "smith", "--versus", "other.scores")["versus"]
     behind = evaluate("--scores", "other.scores", "--versus", "smith")["versus"]
@@ -65,6 +87,7 @@ def test_two_systems_are_compared_either_way_round(evaluate):
         (["--model", "nope"], [*ROWS, ROWS[0] | {"answer": None}], "has no answer"),
         (["--model", "nope", "--write-scores", "out"], ROWS[:3], "4 questions a story"),
         (["--write-scores", "data.jsonl"], ROWS, "would overwrite the input"),
+        (["--model", "smith", "--erasure", "20"], ROWS, "from 0 to 1"),
         (["--write-scores", "-"], ROWS, "needs a file"),
         (["--scores", "other.scores"], ROWS[:3], "scores 4 questions, but there are 3"),
         (["--scores", "other.scores", "--model", "smith"], ROWS, "not both"),

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -33,7 +35,8 @@ def test_a_sweep_ranks_its_jobs_and_a_wider_one_skips_them(workspace, capsys):
 def test_a_failed_job_stops_no_other_and_runs_again_next_time(workspace, capsys):
     write_examples(workspace / "b b.jsonl", sample_stories("dev"))
     words = ["train", "-m", *QUICK, "data=file", "data.train=a.jsonl,b b.jsonl", "output=out"]
-    words += ["data.dev=b b.jsonl", "hydra.sweeper.max_batch_size=1"]
+    write_examples(workspace / "dev.jsonl", sample_stories("test"))
+    words += ["data.dev=dev.jsonl", "hydra.sweeper.max_batch_size=1"]
     assert main(words) == 1
     assert "failed jobs: 1" in capsys.readouterr().err.splitlines()[-1]
     table = gather("out")
@@ -104,3 +107,18 @@ def test_a_failed_optuna_trial_stops_no_other():
     words = ["hydra/sweeper=optuna", "hydra.sweeper.n_trials=8", "hydra.sweeper.n_jobs=1"]
     assert len(sweep(*QUICK, *words, "trainer.folds=2,3,500", "output=out").failed) == 1
     assert gather("out").status.tolist() == ["finished", "finished", "failed"]
+
+
+@pytest.mark.slow
+def test_a_stored_optuna_study_goes_on_with_new_trials(workspace, capsys):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    words = ["train", *QUICK, "experiment=rate_search", "trainer.folds=null", "output=out"]
+    words += ["hydra.sweeper.n_trials=2", "hydra.sweeper.study_name=rates"]
+    assert main([*words, "hydra.sweeper.storage=sqlite:///absent/study.db"]) == 1
+    assert "hydra.sweeper.storage: " in capsys.readouterr().err.splitlines()[-1]
+    for trials in (2, 4):
+        assert main([*words, "hydra.sweeper.storage=sqlite:///out/study.db"]) == 0
+        with closing(sqlite3.connect("out/study.db")) as database:
+            values = [value for (value,) in database.execute("SELECT value FROM trial_values")]
+        assert len(values) == trials
+        assert sorted(values) == pytest.approx(sorted(gather("out").accuracy))

@@ -5,13 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import hydra
 import yaml
-from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import MISSING, DictConfig, OmegaConf, open_dict
@@ -23,7 +20,7 @@ from omegaconf.errors import (
 )
 
 from mc_latent.errors import InputError, import_extra
-from mc_latent.experiments.overrides import parse_override, protect
+from mc_latent.experiments.overrides import as_overrides, parse_override
 from mc_latent.experiments.run_files import CONF, groups
 
 if TYPE_CHECKING:
@@ -50,29 +47,33 @@ def compose(*words: str, config_dir: str | Path | None = None) -> DictConfig:
 
 
 def compose_with_hydra_node(words: Sequence[str], config_dir: str | Path | None) -> DictConfig:
-    overrides = [protect(word) for word in words]
-    return compose_with(start_hydra(overrides, config_dir), overrides, RunMode.RUN)
+    overrides = as_overrides(words, config_dir)
+    with own_hydra(overrides):
+        return compose_with(overrides, RunMode.RUN)
 
 
-def start_hydra(overrides: Sequence[str], config_dir: str | Path | None) -> Hydra:
-    """A Hydra of our own: `hydra.main` prints tracebacks, and `initialize` works only once."""
-    version.setbase("1.3")
-    search_path = create_config_search_path(f"file://{CONF}")
-    if config_dir is not None:
-        if not Path(config_dir).is_dir():
-            raise InputError(f"{config_dir}: not a folder of configs")
-        own = f"file://{Path(config_dir).absolute()}"
-        search_path.prepend("command-line", own, anchor=SearchPathQuery(provider="schema"))
-    hydra = Hydra(PRIMARY, ConfigLoaderImpl(search_path))
-    for override in overrides:
-        _check_group_choice(hydra, override)
-    _store_schema()
-    return hydra
+@contextmanager
+def own_hydra(overrides: Sequence[str]) -> Iterator[None]:
+    """Hydra reads our configs inside. A caller that uses Hydra too gets its own back."""
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        hydra.initialize_config_dir(str(CONF), PRIMARY, version_base="1.3")
+        for word in overrides:
+            _check_group_choice(word, overrides)
+        _store_schema()
+        yield
+    finally:
+        GlobalHydra.instance().clear()
+        if callers:
+            GlobalHydra.instance().initialize(callers)
 
 
-def compose_with(hydra: Hydra, overrides: Sequence[str], mode: RunMode) -> DictConfig:
+def compose_with(overrides: Sequence[str], mode: RunMode) -> DictConfig:
+    """Call it inside `own_hydra`. Unlike `hydra.compose`, it can take a sweep's overrides."""
+    loader = GlobalHydra.instance().config_loader()
     with one_line_errors():
-        return hydra.compose_config(PRIMARY, list(overrides), mode, from_shell=False)
+        return loader.load_configuration(PRIMARY, list(overrides), mode, from_shell=False)
 
 
 def settings_of(config: Mapping[Any, Any]) -> "Settings":
@@ -121,13 +122,15 @@ def _describe(error: BaseException) -> str:
     return " ".join(text.split())
 
 
-def _check_group_choice(hydra: Hydra, word: str) -> None:
+def _check_group_choice(word: str, overrides: Sequence[str]) -> None:
     """Refuse `model=papr` by itself, before the schema costs an import of torch."""
     override = parse_override(word)
     group = override.key_or_group
     if group not in groups() or override.is_delete():
         return
-    options = hydra.config_loader.get_group_options(group)
+    loader = GlobalHydra.instance().config_loader()
+    with one_line_errors():
+        options = loader.get_group_options(group, config_name=PRIMARY, overrides=list(overrides))
     swept = override.is_discrete_sweep()
     for choice in override.sweep_iterator() if swept else [override.value()]:
         if not isinstance(choice, dict) and choice not in options:
@@ -139,6 +142,8 @@ def _store_schema() -> None:
 
     schema = OmegaConf.create(Settings().to_dict())
     schema.data.train = MISSING  # A group cannot unset a default.
-    # Scorers check their own settings, so any key may be given there without a `+`.
-    OmegaConf.set_struct(schema.model.settings, False)
+    # These are checked against the model, so any key may be given there without a `+`.
+    for key in ("model.settings", "optim.rate_factors"):
+        if (node := OmegaConf.select(schema, key)) is not None:
+            OmegaConf.set_struct(node, False)
     ConfigStore.instance().store("mc_latent_schema", schema, provider="mc_latent")

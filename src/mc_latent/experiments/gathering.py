@@ -1,25 +1,29 @@
 """The runs under a folder, as a ranked table and a plot. Test accuracy is in neither."""
 
 import json
+import re
+import sys
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from boltons.fileutils import atomic_save
 
 from mc_latent.data import write_predictions
 from mc_latent.errors import InputError
-from mc_latent.experiments.run_files import ERROR, METRICS, RECORD, read_json
+from mc_latent.experiments.run_files import ERROR, JOB_DIGEST_LENGTH, METRICS, RECORD, read_json
+from mc_latent.experiments.sweep_files import PLOT, PLOT_DPI, TABLE, write_reports
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLE, PLOT = "sweep.csv", "sweep.png"
 _SCORES = ["accuracy", "spread", "one", "multiple"]
 _RESULTS = [*_SCORES, "seeds", "validation", "status"]
 _PLOTTED_ROWS = 40
+_DIGEST = re.compile(f"@[0-9a-f]{{{JOB_DIGEST_LENGTH}}}$")
+_LONG_NUMBER = re.compile(r"(?<==)-?\d+\.\d{7,}(e-?\d+)?(?=,|$)")
 
 
 def gather(folder: str | Path) -> pd.DataFrame:
@@ -46,7 +50,7 @@ def plot_sweep(table: pd.DataFrame) -> "Figure":
 
     graded = table.dropna(subset="accuracy")
     shown = graded.head(_PLOTTED_ROWS)
-    labels = _labels(shown).tolist()
+    labels = run_labels(graded).tolist()[: len(shown)]
     width = 4.5 + 0.08 * max(map(len, labels), default=0)
     figure = Figure((width, 1.2 + 0.28 * len(shown)), layout="constrained")
     axes = figure.subplots()
@@ -63,33 +67,68 @@ def plot_sweep(table: pd.DataFrame) -> "Figure":
     return figure
 
 
-def report(folder: str | Path) -> str:
-    """Write the table and the plot into the folder, and return the table's short form."""
-    table, root = gather(folder), Path(folder).expanduser()
-    cells = table.reset_index().astype(object)
-    rows: Any = cells.where(cells.notna(), None).to_dict("records")
-    write_predictions(rows, root / TABLE)
-    picture = BytesIO()
-    plot_sweep(table).savefig(picture, format="png", dpi=150)
-    with atomic_save(str(root / PLOT), overwrite_part=True) as file:
-        file.write(picture.getvalue())
+def run_labels(table: pd.DataFrame) -> "pd.Series[str]":
+    """A name for people to read for each row of `gather`'s table.
+
+    It is the job's folder without its digest, and any settings needed to tell rows apart.
+    """
+    names = table.job.map(_readable)
+    labels = names.copy()
+    settings = table.drop(columns=["job", *_RESULTS], errors="ignore")
+    for name, alike in settings.groupby(names):
+        differing = alike.loc[:, alike.nunique(dropna=False) > 1]
+        for rank, row in differing.astype(object).iterrows():
+            words = [_in_words(str(key), value) for key, value in row.dropna().items()]
+            labels[rank] = f"{name} ({', '.join(words)})" if words else name
+    return labels
+
+
+def ranking(table: pd.DataFrame) -> str:
+    """The table's short form, with each job's folder."""
     short = table[[*_SCORES, "status"]].dropna(axis=1, how="all").reset_index()
     lines = short.to_string(index=False, float_format="{:.2f}".format, na_rep="-").splitlines()
-    return "\n".join(map("  ".join, zip(lines, ["job", *_labels(table)], strict=True)))
+    jobs = table.job
+    if "optim.rate" in table:
+        with_rate = jobs + " (rate " + table["optim.rate"].astype(str) + ")"
+        jobs = jobs.mask(jobs.duplicated(keep=False), with_rate)
+    return "\n".join(map("  ".join, zip(lines, ["job", *jobs], strict=True)))
 
 
-def _labels(table: pd.DataFrame) -> "pd.Series[str]":
-    """The job, with the rate where one job trained several."""
-    if "optim.rate" not in table:
-        return table.job
-    with_rate = table.job + " (rate " + table["optim.rate"].astype(str) + ")"
-    return table.job.mask(table.job.duplicated(keep=False), with_rate)
+def report(folder: str | Path) -> None:
+    """Print the ranking, and write the table and the plot into the folder."""
+    table, root = gather(folder), Path(folder).expanduser()
+    print(ranking(table), flush=True)
+    picture = BytesIO()
+    plot_sweep(table).savefig(picture, format="png", dpi=PLOT_DPI)
+    names = write_reports(root, {TABLE: _as_csv(table), PLOT: picture.getvalue()})
+    for wanted, name in names.items():
+        if name != wanted:
+            print(f"{root / wanted} is yours, so it stays; wrote {name}", file=sys.stderr)
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    """Through `write_predictions`, which keeps text from being read as a formula."""
+    cells = table.reset_index().astype(object)
+    rows: Any = cells.where(cells.notna(), None).to_dict("records")
+    with TemporaryDirectory() as folder:
+        write_predictions(rows, Path(folder, TABLE))
+        return Path(folder, TABLE).read_bytes()
+
+
+def _readable(job: str) -> str:
+    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.3g}", _DIGEST.sub("", job))
+
+
+def _in_words(key: str, value: Any) -> str:
+    name = key.removeprefix("model.settings.").removeprefix("optim.").removeprefix("trainer.")
+    return f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
 
 
 def _rows(run: Path, root: Path) -> Iterator[dict[str, Any]]:
     row: dict[str, Any] = {"job": run.resolve().name if run == root else str(run.relative_to(root))}
     for key, value in read_json(run / RECORD)["settings"].items():
-        row[key] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+        if value is not None:  # Null is also what a run from before this key had.
+            row[key] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
     if (run / ERROR).exists() or not (run / METRICS).exists():
         yield row | {"status": "failed" if (run / ERROR).exists() else "unfinished"}
         return

@@ -1,6 +1,7 @@
 """Words of a command line as Hydra overrides, with users' paths and text kept as they are."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -10,8 +11,9 @@ from hydra.errors import HydraException
 from mc_latent.errors import InputError
 from mc_latent.experiments.run_files import groups
 
-_TEXT_KEY = re.compile(r"output|data\.(train|dev|test)|(annotator|vectors)\.\w+")
+_TEXT_KEY = re.compile(r"output|init|data\.(train|dev|test)|(annotator|vectors)\.\w+")
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
+_SEARCH_PATH = "hydra.searchpath"
 _QUOTED = re.compile(r"""'.*'|".*\"""", re.DOTALL)
 
 
@@ -47,6 +49,36 @@ def protect(word: str, sweep: bool = False) -> str:
         return _escape_interpolation(word)
     splits = sweep and name != "output" and not _exists(value)
     return f"{key}={','.join(map(_quote, value.split(',') if splits else [value]))}"
+
+
+def as_overrides(
+    words: Sequence[str], config_dir: str | Path | None = None, sweep: bool = False
+) -> list[str]:
+    """What Hydra is given for a command's words. `init=` brings its own model.
+
+    >>> as_overrides(["init=my run"])
+    ['model=init', "init='my run'"]
+    """
+    overrides = [protect(word, sweep) for word in words]
+    values = dict(word.lstrip("+").partition("=")[::2] for word in overrides)
+    if values.get("init", "null") != "null" and "model" not in values:
+        overrides.insert(0, "model=init")
+    return overrides if config_dir is None else _with_config_dir(overrides, config_dir)
+
+
+def _with_config_dir(overrides: Sequence[str], folder: str | Path) -> list[str]:
+    """The overrides, with a folder of the user's configs ahead of any `hydra.searchpath`."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: not a folder of configs")
+    paths, others = [f"file://{Path(folder).absolute()}"], []
+    for word in overrides:
+        override = parse_override(word)
+        if override.key_or_group == _SEARCH_PATH and isinstance(given := override.value(), list):
+            paths += given
+        else:
+            others.append(word)
+    quoted = (QuotedString(str(path), Quote.single).with_quotes() for path in paths)
+    return [f"{_SEARCH_PATH}=[{','.join(quoted)}]", *others]
 
 
 def _is_valid(word: str) -> bool:

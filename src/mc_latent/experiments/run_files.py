@@ -20,6 +20,8 @@ PREDICTIONS = "predictions"
 RECORD = "run.json"
 STATE = "resume.state"
 TENSORBOARD = "tensorboard"
+JOB_DIGEST_LENGTH = 10
+"""A sweep's job has a folder named LABEL@DIGEST."""
 
 
 def groups() -> dict[str, list[str]]:

@@ -43,6 +43,12 @@ def identity(config: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flatten(config) if key not in _NOT_IDENTITY}
 
 
+def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """An `identity` that stays the same when a release adds a key with a default."""
+    defaults = identity(Settings().to_dict())
+    return {key: value for key, value in settings.items() if value != defaults.get(key)}
+
+
 @dataclass(frozen=True)
 class RunFolder:
     """The files of one run. `metrics.json` is written last, and marks it finished."""
@@ -123,7 +129,8 @@ def _require_free(folder: RunFolder, record: Mapping[str, Any]) -> None:
     stored = folder.read_json(files.RECORD)
     if not set(present) & set(_RESULTS):
         return
-    old, new = (each["settings"] | each["inputs"] for each in (stored, record))
+    defaults = identity(Settings().to_dict())
+    old, new = (defaults | each["settings"] | each["inputs"] for each in (stored, record))
     for key in old | new:
         if old.get(key) != new.get(key):
             raise InputError(

@@ -1,16 +1,14 @@
 """Many runs through Hydra's launchers and sweepers."""
 
-import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.hydra import Hydra
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from hydra.types import RunMode
@@ -21,11 +19,13 @@ from mc_latent.experiments.configs import (
     PRIMARY,
     compose_with,
     one_line_errors,
+    own_hydra,
     settings_of,
-    start_hydra,
 )
-from mc_latent.experiments.overrides import parse_override, protect
-from mc_latent.experiments.run_files import ERROR
+from mc_latent.experiments.launchers import end_with, lifeline, plugin_defaults, thread_limit, uses
+from mc_latent.experiments.overrides import as_overrides, parse_override, protect
+from mc_latent.experiments.run_files import ERROR, JOB_DIGEST_LENGTH, RECORD, read_json
+from mc_latent.experiments.sweep_files import require_room_for_hydra
 
 _MAX_LABEL_CHARACTERS = 100
 
@@ -40,26 +40,35 @@ class Sweep:
 
 def sweep(*words: str, config_dir: str | Path | None = None) -> Sweep:
     """What `mc-latent train -m WORDS` runs. Finished jobs are skipped; a failure stops no other."""
-    overrides = [protect(word, sweep=True) for word in words]
-    hydra = start_hydra(overrides, config_dir)
-    config = compose_with(hydra, overrides, RunMode.MULTIRUN)
+    overrides = as_overrides(words, config_dir, sweep=True)
+    with own_hydra(overrides):
+        return _sweep(overrides)
+
+
+def _sweep(overrides: list[str]) -> Sweep:
+    config = compose_with(overrides, RunMode.MULTIRUN)
     with one_line_errors():
         folder = Path(config.output).expanduser().absolute()
     if "${" in str(folder):
         raise InputError(f"{folder}: Hydra's launchers cannot write to a path that holds '${{'")
+    require_room_for_hydra(folder)
     searched = config.hydra.sweeper.get("params") or {}
     parsed = map(parse_override, [*(f"{k}={v}" for k, v in searched.items()), *overrides])
     by_key = {each.key_or_group: each for each in parsed}
-    _check_choices(hydra, list(by_key.values()), needs_objective=_uses(config, "optuna"))
-    overrides = [
-        *_plugin_defaults(config),
-        *(word for word in overrides if parse_override(word).key_or_group != "output"),
-        protect(f"output={folder}"),
-    ]
-    job = partial(_run_job, [key for key, each in by_key.items() if each.is_sweep_override()])
-    earlier = _failures(folder)
+    _check_choices(list(by_key.values()), needs_objective=uses(config, "optuna"))
+    folder.mkdir(parents=True, exist_ok=True)  # Optuna's database may be meant to go there.
+    with one_line_errors():
+        overrides = [
+            *plugin_defaults(config),
+            *(word for word in overrides if parse_override(word).key_or_group != "output"),
+            protect(f"output={folder}"),
+        ]
+    swept = [key for key, each in by_key.items() if each.is_sweep_override()]
+    job, earlier = _Job(swept, _folders_by_digest(folder), lifeline(config)), _failures(folder)
+    # The only other way to a sweeper is `hydra.main`, which reads sys.argv and prints tracebacks.
+    hydra: Any = GlobalHydra.instance().hydra
     try:
-        with one_line_errors(), _thread_limit(config):
+        with one_line_errors(), thread_limit(config):
             hydra.multirun(PRIMARY, job, overrides)
     except InputError:
         raise
@@ -69,33 +78,57 @@ def sweep(*words: str, config_dir: str | Path | None = None) -> Sweep:
     return Sweep(folder, sorted(path for path, _ in _failures(folder) - earlier))
 
 
-def _run_job(swept: Sequence[str], config: DictConfig) -> float | None:
-    """The held-out accuracy. A failure gives None: an exception would end the whole sweep."""
-    from mc_latent.experiments.run_folder import RunFolder
-    from mc_latent.experiments.training import train_in
+@dataclass(frozen=True)
+class _Job:
+    """What a launcher calls with each job's config, perhaps on another machine."""
 
-    plain: Any = OmegaConf.to_container(config, resolve=True)
-    path = _job_folder(plain, swept)
-    try:
-        return train_in(path, settings_of(config), reuse_across_code=True)["objective"]
-    except Exception as error:
-        RunFolder(path).record_failure(plain)
-        print(f"{path}: failed: {error}", file=sys.stderr)
-        return None
+    swept: Sequence[str]
+    folders: Mapping[str, Path]
+    sweep_process: int | None
+
+    def __call__(self, config: DictConfig) -> float | None:
+        """The held-out accuracy. A failure gives None: an exception would end the whole sweep."""
+        end_with(self.sweep_process)
+        from mc_latent.experiments.run_folder import RunFolder, identity
+        from mc_latent.experiments.training import train_in
+
+        plain: Any = OmegaConf.to_container(config, resolve=True)
+        root = Path(plain["output"])
+        path = self._folder(root, _job_digest(identity(plain)))
+        try:
+            settings = settings_of(config)
+            path = self._folder(root, _job_digest(identity(settings.to_dict())))  # 1 is 1.0 now.
+            return train_in(path, settings, reuse_across_code=True)["objective"]
+        except Exception as error:
+            RunFolder(path).record_failure(plain)
+            print(f"{path}: failed: {error}", file=sys.stderr)
+            return None
+
+    def _folder(self, root: Path, digest: str) -> Path:
+        """Found by its settings, so that a sweep can be reordered or widened."""
+        words: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
+        varied = sorted(word for word in words if parse_override(word).key_or_group in self.swept)
+        label = re.sub(r"[^\w.,=-]+", "_", ",".join(varied), flags=re.ASCII).strip("_") or "job"
+        fresh = root / f"{label[:_MAX_LABEL_CHARACTERS]}@{digest}"
+        return self.folders.get(digest) or next(root.glob(f"*@{digest}"), fresh)
 
 
-def _job_folder(config: Mapping[str, Any], swept: Sequence[str]) -> Path:
-    """Found by a digest of the settings, so that a sweep can be reordered or widened."""
-    from mc_latent.experiments.run_folder import digest, identity
+def _job_digest(settings: Mapping[str, Any]) -> str:
+    from mc_latent.experiments.run_folder import digest, without_defaults
 
-    words: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
-    varied = sorted(word for word in words if parse_override(word).key_or_group in swept)
-    label = re.sub(r"[^\w.,=-]+", "_", ",".join(varied), flags=re.ASCII).strip("_") or "job"
-    root, ending = Path(config["output"]), f"@{digest(identity(config))[:10]}"
-    return next(root.glob(f"*{ending}"), root / f"{label[:_MAX_LABEL_CHARACTERS]}{ending}")
+    return digest(without_defaults(settings))[:JOB_DIGEST_LENGTH]
 
 
-def _check_choices(hydra: Hydra, overrides: Sequence[Override], needs_objective: bool) -> None:
+def _folders_by_digest(root: Path) -> dict[str, Path]:
+    """From the jobs' records: their names hold the digests of the release that made them."""
+    folders = {}
+    for record in sorted(root.glob(f"*@*/{RECORD}")):
+        with suppress(InputError):
+            folders[_job_digest(read_json(record)["settings"])] = record.parent
+    return folders
+
+
+def _check_choices(overrides: Sequence[Override], needs_objective: bool) -> None:
     """Check each swept value once, beside the first value of every other key."""
     choices = [_samples(override) for override in overrides]
     first = [words[0] for words in choices]
@@ -105,7 +138,7 @@ def _check_choices(hydra: Hydra, overrides: Sequence[Override], needs_objective:
         for word in words[1:]
     ]
     for words in [first, *variants]:
-        settings = settings_of(compose_with(hydra, words, RunMode.RUN))
+        settings = settings_of(compose_with(words, RunMode.RUN))
         if needs_objective and not settings.validation:
             raise InputError("Optuna needs held-out accuracy: give a dev set or trainer.folds")
 
@@ -124,41 +157,6 @@ def _samples(override: Override) -> list[str]:
     if override.is_range_sweep():
         values = [values[0], values[-1]]
     return [f"{override.get_key_element()}={value}" for value in values]
-
-
-def _plugin_defaults(config: DictConfig) -> Iterator[str]:
-    sweeper = config.hydra.sweeper
-    if _uses(config, "optuna"):
-        yield "hydra.sweeper.direction=maximize"
-        if sweeper.sampler.get("seed", 0) is None:
-            yield "hydra.sweeper.sampler.seed=0"  # A rerun then proposes the finished trials.
-    elif _uses(config, "submitit_local") and sweeper.get("max_batch_size", 0) is None:
-        from joblib import cpu_count
-
-        # Left alone, this launcher starts every job at once.
-        yield f"hydra.sweeper.max_batch_size={max(1, cpu_count() // _cores_per_job(config))}"
-
-
-@contextmanager
-def _thread_limit(config: DictConfig) -> Iterator[None]:
-    """submitit's jobs inherit this environment. joblib divides the cores by itself."""
-    limited = _uses(config, "submitit") and "OMP_NUM_THREADS" not in os.environ
-    if limited:
-        os.environ["OMP_NUM_THREADS"] = str(_cores_per_job(config))
-    try:
-        yield
-    finally:
-        if limited:
-            del os.environ["OMP_NUM_THREADS"]
-
-
-def _cores_per_job(config: DictConfig) -> int:
-    return config.hydra.launcher.cpus_per_task or 1
-
-
-def _uses(config: DictConfig, plugin: str) -> bool:
-    choices = config.hydra.runtime.choices
-    return any(choices[f"hydra/{role}"].startswith(plugin) for role in ("launcher", "sweeper"))
 
 
 def _failures(folder: Path) -> set[tuple[Path, int]]:

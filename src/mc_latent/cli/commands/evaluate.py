@@ -1,6 +1,5 @@
 """Grade a model or a score file, and compare it with another."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +11,7 @@ from mc_latent.cli.arguments import (
     load_reader,
     predict_with_progress,
 )
+from mc_latent.cli.summaries import evaluation_summary, show
 from mc_latent.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,16 +25,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--versus", help="compare with this second model or score file")
     parser.add_argument("--write-scores", metavar="OUT", help="save an MCTest score file")
     parser.add_argument(
-        "--no-erasure",
-        action="store_true",
-        help="skip answering with the evidence kept and removed",
+        "--erasure",
+        type=float,
+        metavar="SHARE",
+        help="answer this share again with the evidence kept and removed (default: 0.2; all: 1)",
+    )
+    parser.add_argument(
+        "--no-erasure", action="store_const", const=0, dest="erasure", help="--erasure 0"
     )
 
 
 def run(arguments: Namespace) -> None:
     examples = _read_checked(arguments)
     from mc_latent.data import write_scores
-    from mc_latent.experiments.evaluation import evaluate_model, evaluate_scores
+    from mc_latent.experiments.evaluation import ERASURE_SHARE, evaluate_model, evaluate_scores
     from mc_latent.experiments.significance import compare
     from mc_latent.reader import Reader, load
     from mc_latent.scorers.score_file import scores_for
@@ -49,7 +53,8 @@ def run(arguments: Namespace) -> None:
         rival = load(arguments.versus, device=arguments.device)
 
     if isinstance(system, Reader):
-        result = evaluate_model(system, examples, erasure=not arguments.no_erasure)
+        share = ERASURE_SHARE if arguments.erasure is None else arguments.erasure
+        result = evaluate_model(system, examples, share)
     else:
         result = evaluate_scores(examples, system)
     report = result.report
@@ -61,7 +66,7 @@ def run(arguments: Namespace) -> None:
         report = report | {"versus": {"accuracy": accuracy(examples, credits), **comparison}}
     if arguments.write_scores:
         write_scores(arguments.write_scores, result.scores)
-    print(json.dumps(report, indent=2))
+    show(report, evaluation_summary)
 
 
 def _read_checked(arguments: Namespace) -> list["Example"]:

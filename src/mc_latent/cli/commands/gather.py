@@ -1,6 +1,7 @@
 """Rank the runs of a sweep by held-out accuracy, and plot them.
 
-Prints the ranking, and writes sweep.csv and sweep.png into the folder.
+Prints the ranking, and writes sweep.csv and sweep.png into the folder. If a file of
+that name is your own, or you have edited it, the new one is numbered: sweep-2.csv.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,4 +14,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from mc_latent.experiments.gathering import report
 
-    print(report(arguments.folder))
+    report(arguments.folder)

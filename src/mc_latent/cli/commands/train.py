@@ -7,10 +7,10 @@ examples:
   mc-latent train -m optim.rate=0.001,0.01 hydra/launcher=joblib output=runs/rates
 """
 
-import json
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
+from mc_latent.cli.summaries import show, training_summary
 from mc_latent.errors import InputError
 from mc_latent.experiments.run_files import ERROR, groups
 
@@ -32,7 +32,7 @@ def run(words: Sequence[str]) -> None:
 
         metrics = {"output": config.output, **train(config)}
         del metrics["format"], metrics["runs"]
-        print(json.dumps(metrics, indent=2, ensure_ascii=False))
+        show(metrics, training_summary)
 
 
 def _sweep(arguments: Namespace) -> None:
@@ -41,7 +41,7 @@ def _sweep(arguments: Namespace) -> None:
     done = sweep(*arguments.overrides, config_dir=arguments.config_dir)
     from mc_latent.experiments.gathering import report
 
-    print(report(done.folder))
+    report(done.folder)
     if done.failed:
         raise InputError(f"failed jobs: {len(done.failed)}; see {done.failed[0] / ERROR}")
 

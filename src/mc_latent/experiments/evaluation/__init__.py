@@ -8,9 +8,12 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
+from mc_latent.errors import InputError
 from mc_latent.experiments.evaluation.diagnostics import (
+    ERASURE_SHARE,
     confidence_report,
     erasure_report,
+    erasure_sample,
     gold_evidence_report,
 )
 from mc_latent.features.batch import Encoded
@@ -33,8 +36,16 @@ class Evaluation:
     """What `mc-latent evaluate` prints."""
 
 
-def evaluate_model(reader: Reader, examples: Sequence[Example], erasure: bool = True) -> Evaluation:
-    """Answer and grade. Each text is parsed once, for the model and the classes together."""
+def evaluate_model(
+    reader: Reader, examples: Sequence[Example], erasure: float = ERASURE_SHARE
+) -> Evaluation:
+    """Answer and grade. Each text is parsed once, for the model and the classes together.
+
+    `erasure` is the share of questions, from 0 to 1, that are answered again with their evidence
+    kept and removed.
+    """
+    if not 0 <= erasure <= 1:
+        raise InputError(f"erasure: expected a share from 0 to 1, not {erasure}")
     own = reader.extractor
     extractor = Extractor(own.annotator, own.vectors, [*own.inputs, CLASS_TABLE])
     predictions: list[Prediction] = []
@@ -46,10 +57,14 @@ def evaluate_model(reader: Reader, examples: Sequence[Example], erasure: bool = 
             members.append(class_members(encoded))
             bar.update(len(chunk))
     result = _graded(examples, [each.scores for each in predictions], np.concatenate(members))
+    evidence: dict[str, Any] = dict(gold_evidence_report(predictions))
+    sample = erasure_sample(predictions, erasure)
+    if 0 < len(sample) < len(predictions):
+        earned = [credit(each.example, each.scores) for each in sample]
+        evidence["sample"] = {"questions": len(sample), "accuracy": 100 * float(np.mean(earned))}
     diagnostics = {
         "confidence": confidence_report(predictions),
-        "evidence": gold_evidence_report(predictions)
-        | (erasure_report(reader, predictions) if erasure else {}),
+        "evidence": evidence | erasure_report(reader, sample),
     }
     return replace(result, report=result.report | diagnostics)
 

@@ -1,5 +1,6 @@
 """How far a model's evidence and probabilities can be trusted."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -14,6 +15,12 @@ from mc_latent.training.metrics import credit
 
 _BINS = 10
 _COVERAGES = (25, 50, 75, 100)
+_FEWEST_ERASED = 20
+_ERASED_CHARACTERS = 100_000
+"""Passages this long in all are read again in seconds, however few the file holds."""
+
+ERASURE_SHARE = 0.2
+"""Two more answers to a fifth of the questions keep `evaluate` within 1.5 times `predict`."""
 
 
 def confidence_report(predictions: Sequence[Prediction]) -> dict[str, Any]:
@@ -61,6 +68,22 @@ def _against_gold(prediction: Prediction) -> tuple[float, float, float, float]:
     precision = sum(map(bool, found)) / len(found)
     recall = sum(map(len, found)) / len(gold)
     return bool(found[0]), precision, recall, 2 * precision * recall / (precision + recall)
+
+
+def erasure_sample(predictions: Sequence[Prediction], share: float) -> list[Prediction]:
+    """A `share` of the predictions, drawn alike for every model, and at least 20.
+
+    Each question's edited passage must be parsed anew. So where many questions share a long
+    passage, the sample ends once it holds as much text as the file.
+    """
+    if not 0 < share < 1:
+        return list(predictions) if share else []
+    count = max(_FEWEST_ERASED, math.ceil(share * len(predictions)))
+    drawn = np.random.default_rng(0).permutation(len(predictions))[:count]
+    passages = [each.example.passage for each in predictions]
+    room = max(_ERASED_CHARACTERS, sum(map(len, set(passages)))) * share / ERASURE_SHARE
+    fitting = np.cumsum([len(passages[place]) for place in drawn]).searchsorted(room, "right")
+    return [predictions[place] for place in sorted(drawn[: max(1, fitting)])]
 
 
 def erasure_report(reader: Reader, predictions: Sequence[Prediction]) -> dict[str, Any]:
