@@ -4,7 +4,9 @@ from scipy.sparse.csgraph import shortest_path
 
 from mc_latent.data import Example, sample_stories
 from mc_latent.features.structured import OPTION_MATCH
-from mc_latent.features.structured.matches import MAX_MATCHES, matches
+from mc_latent.features.structured.joint_tree import JOINT_EDGE, JOINT_NODE
+from mc_latent.features.structured.matches import MAX_MATCHES, find_matches
+from mc_latent.features.structured.relevance import RELEVANCE
 
 
 def feature(reader, name, *texts):
@@ -14,7 +16,7 @@ def feature(reader, name, *texts):
 
 def test_path_lengths_are_shortest_paths_in_the_parse(structured):
     for question in structured.extractor.annotate(sample_stories("dev")[::4]):
-        tokens, found = question.passage.tokens, matches(question)
+        tokens, found = question.passage.tokens, find_matches(question)
         graph = np.zeros((len(tokens), len(tokens)))
         for index, token in enumerate(tokens):
             graph[index, token.head] = token.head >= 0
@@ -66,9 +68,16 @@ def test_cues_single_out_the_option_they_describe(structured, name, passage, que
     assert values[winner] > values[1 - winner]
 
 
+def test_each_feature_has_a_sentence_of_its_own():
+    tables = OPTION_MATCH, JOINT_NODE, JOINT_EDGE, RELEVANCE
+    sentences = [each.description for table in tables for each in table.features]
+    assert all(sentence.endswith(".") for sentence in sentences)
+    assert len(set(sentences)) == len(sentences)
+
+
 def test_matches_are_bounded(structured):
     passage = "The red dog, the red cat and the red hen saw a dog, a cat and a hen run. " * 200
     example = Example(passage, "Who saw the red dog run?", ["the cat", "the hen"])
-    found = matches(structured.extractor.annotate([example])[0])
+    found = find_matches(structured.extractor.annotate([example])[0])
     assert MAX_MATCHES / 2 < len(found.term) <= MAX_MATCHES + len(found.terms)
     assert (found.best() == 1).all()

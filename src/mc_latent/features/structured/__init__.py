@@ -5,177 +5,225 @@ from functools import partial
 
 import numpy as np
 
-from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
-from mc_latent.features.similarity import cos, overlap
-from mc_latent.features.structured import cues
-from mc_latent.features.structured.matches import matches, shares
+from mc_latent.features.similarity import cos
+from mc_latent.features.structured import cues, measures
+from mc_latent.features.structured.matches import find_matches
+from mc_latent.features.structured.measures import option_cover
 from mc_latent.features.structured.nearness import (
-    Kernel,
     attention,
     by_edge,
     by_paragraph,
     by_path,
     by_words,
-    by_words_and_path,
-    carried,
-    near_question,
-    near_terms,
     question_context,
 )
 from mc_latent.features.table import Feature, Table
-from mc_latent.features.terms import Items, bigrams, edges, trigrams, unigrams
+from mc_latent.features.terms import bigrams, edges, trigrams, unigrams
 
-_Features = dict[str, Callable[[Question], np.ndarray]]
-
-
-def _average(question: Question, per_term: np.ndarray) -> np.ndarray:
-    return shares(matches(question).distinctive) @ per_term
-
-
-def _at_best_match(question: Question, per_match: np.ndarray) -> np.ndarray:
-    return matches(question).option_weights @ matches(question).best(per_match)
-
-
-def _in_one_sentence(kind: Items, question: Question) -> np.ndarray:
-    return np.log1p(overlap(question, "a", kind).sentences.max(1))
-
-
-def _in_two_sentences(kind: Items, question: Question) -> np.ndarray:
-    return np.log1p(overlap(question, "q∘a", kind).adjacent().max(1))
-
-
-@remembered
-def option_cover(question: Question) -> np.ndarray:
-    """[O, S]: how much of each option each sentence holds."""
-    return matches(question).option_weights @ matches(question).in_sentences
-
-
-def _option_context(question: Question, forwards: float, backwards: float) -> np.ndarray:
-    return matches(question).option_weights @ carried(question, forwards, backwards)
-
-
-def _near(kernel: Kernel, question: Question) -> np.ndarray:
-    return _at_best_match(question, near_question(question, kernel))
-
-
-def _near_part_of_speech(part_of_speech: str, question: Question) -> np.ndarray:
-    found = matches(question)
-    weights = shares(found.has(question.text, part_of_speech) * found.rarity)
-    return _at_best_match(question, near_terms(question, by_path) @ weights)
-
-
-def _near_all(question: Question) -> np.ndarray:
-    logs = np.log(near_terms(question, by_words_and_path) + 0.05)
-    return _at_best_match(question, np.exp(logs @ matches(question).question_weights))
-
-
-def _near_repeatedly(question: Question) -> np.ndarray:
-    found = matches(question)
-    each = found.strength * near_question(question, by_words_and_path) ** 2
-    return found.option_weights @ np.log1p(4 * np.add.reduceat(each, found.starts))
-
-
-def _farthest_word(question: Question) -> np.ndarray:
-    found = matches(question)
-    own = found.distinctive > 0.4
-    nearness = found.best(near_question(question, by_words_and_path))
-    return np.where(own, nearness, 1).min(1) * own.any(1)
-
-
-@remembered
-def _closeness_to_question(question: Question) -> tuple[np.ndarray, np.ndarray]:
-    """[O, M] closeness of each option to each match, and [M] how much the question rests on it."""
-    found = matches(question)
-    weights = found.option_weights / np.maximum(found.option_weights.max(1, keepdims=True), 1e-9)
-    closeness = [(near_terms(question, by_words_and_path) * option).max(1) for option in weights]
-    stake = found.question_weights[found.term] * found.strength
-    return np.stack(closeness), shares(stake * question_context(question)[found.slot] ** 2)
-
-
-@remembered
-def _share_of_question(question: Question) -> np.ndarray:
-    """Options compete for each occurrence of a question word; the closest takes most of it."""
-    closeness, stake = _closeness_to_question(question)
-    return closeness**3 / ((closeness**3).sum(0) + 0.01) @ stake
-
-
-def _repeats_question(question: Question) -> np.ndarray:
-    found = matches(question)
-    return shares(found.in_options) @ found.in_question
-
-
-def _lead(compute: Callable[[Question], np.ndarray], question: Question) -> np.ndarray:
-    values = compute(question)
-    return values >= values.max() - 1e-6
-
+_Features = dict[str, tuple[Callable[[Question], np.ndarray], str]]
+"""Each feature's name, with its measure and its description."""
 
 _COVERAGE: _Features = {
-    "option's words found": lambda x: _average(x, matches(x).count > 0),
-    "option's words found softly": lambda x: _average(x, matches(x).best()),
-    "cosine with the closest words": lambda x: _average(x, matches(x).closest),
-    "any word found": lambda x: matches(x).distinctive @ (matches(x).count > 0) > 0.2,
-    "words missing": lambda x: np.log1p(matches(x).distinctive @ (1 - matches(x).best())),
-    "frequency of its words": lambda x: _average(x, np.log1p(matches(x).count)),
-    "share in one sentence": lambda x: option_cover(x).max(1),
-    "words in one sentence": partial(_in_one_sentence, unigrams),
-    "trigrams in one sentence": partial(_in_one_sentence, trigrams),
-    "edges in one sentence": partial(_in_one_sentence, edges),
-    "repeats the question": _repeats_question,
+    "option's words found": (
+        lambda x: measures.word_average(x, find_matches(x).count > 0),
+        "The share of the option's words that the passage has.",
+    ),
+    "option's words found softly": (
+        lambda x: measures.word_average(x, find_matches(x).best()),
+        "The share of the option's words that the passage has, counting similar words in part.",
+    ),
+    "cosine with the closest words": (
+        lambda x: measures.word_average(x, find_matches(x).closest),
+        "How similar the option's words are to the most similar words of the passage.",
+    ),
+    "any word found": (
+        measures.any_word_found,
+        "The passage has a word that sets this option apart.",
+    ),
+    "words missing": (measures.words_missing, "How many of the option's words the passage lacks."),
+    "frequency of its words": (
+        lambda x: measures.word_average(x, np.log1p(find_matches(x).count)),
+        "How often the passage uses the option's words.",
+    ),
+    "share in one sentence": (
+        lambda x: option_cover(x).max(1),
+        "The largest share of the option that one sentence holds.",
+    ),
+    "words in one sentence": (
+        partial(measures.in_one_sentence, unigrams),
+        "The most words of the option that one sentence holds.",
+    ),
+    "trigrams in one sentence": (
+        partial(measures.in_one_sentence, trigrams),
+        "The most three-word runs of the option that one sentence holds.",
+    ),
+    "edges in one sentence": (
+        partial(measures.in_one_sentence, edges),
+        "The most dependency edges of the option that one sentence holds.",
+    ),
+    "repeats the question": (
+        measures.repeats_question,
+        "The share of the option's words that the question has too.",
+    ),
 }
 _SENTENCES: _Features = {
-    "in the question's context": lambda x: (question_context(x) * option_cover(x)).max(1),
-    "whole in the question's context": lambda x: (question_context(x) * option_cover(x) ** 2).max(
-        1
+    "in the question's context": (
+        lambda x: (question_context(x) * option_cover(x)).max(1),
+        "The option's words are in a sentence with, or near, the question's words.",
     ),
-    "around the question's context": lambda x: (
-        question_context(x) * _option_context(x, 0.5, 0.5)
-    ).max(1),
-    "at or before the question's sentence": lambda x: _option_context(x, 0.7, 0.0) @ attention(x),
-    "at or after the question's sentence": lambda x: _option_context(x, 0.0, 0.7) @ attention(x),
-    "cos(a, question's sentence)": lambda x: cos(x, "a").sentences[:, x.shortlist] @ attention(x),
-    "max cos(q∘a, t)": lambda x: cos(x, "q∘a").sentences.max(1),
-    "q∘a's words in two sentences": partial(_in_two_sentences, unigrams),
-    "q∘a's bigrams in two sentences": partial(_in_two_sentences, bigrams),
-    "q∘a's edges in two sentences": partial(_in_two_sentences, edges),
+    "whole in the question's context": (
+        lambda x: (question_context(x) * option_cover(x) ** 2).max(1),
+        "Nearly all of the option is in one sentence with, or near, the question's words.",
+    ),
+    "around the question's context": (
+        measures.around_context,
+        "The option's words are within a few sentences of the question's words.",
+    ),
+    "at or before the question's sentence": (
+        measures.at_or_before,
+        "The option's words are in the sentence that the question is about, or just before it.",
+    ),
+    "at or after the question's sentence": (
+        measures.at_or_after,
+        "The option's words are in the sentence that the question is about, or just after it.",
+    ),
+    "cos(a, question's sentence)": (
+        lambda x: cos(x, "a").sentences[:, x.shortlist] @ attention(x),
+        "How close in meaning the option is to the sentence that the question is about.",
+    ),
+    "max cos(q∘a, t)": (
+        lambda x: cos(x, "q∘a").sentences.max(1),
+        "How close in meaning question and option together are to the closest sentence.",
+    ),
+    "q∘a's words in two sentences": (
+        partial(measures.in_two_sentences, unigrams),
+        "The most words of question and option that two neighbouring sentences hold.",
+    ),
+    "q∘a's bigrams in two sentences": (
+        partial(measures.in_two_sentences, bigrams),
+        "The most two-word runs of question and option that two neighbouring sentences hold.",
+    ),
+    "q∘a's edges in two sentences": (
+        partial(measures.in_two_sentences, edges),
+        "The most dependency edges of question and option that two neighbouring sentences hold.",
+    ),
 }
 _DISTANCE: _Features = {
-    "question within 10 words": partial(_near, by_words),
-    "question within 30 words": partial(_near, by_paragraph),
-    "near all the question's words": _near_all,
-    "near the question repeatedly": _near_repeatedly,
-    "farthest word's nearness": _farthest_word,
+    "question within 10 words": (
+        partial(measures.near, by_words),
+        "The option's words have the question's words within about 10 words.",
+    ),
+    "question within 30 words": (
+        partial(measures.near, by_paragraph),
+        "The option's words have the question's words within about 30 words.",
+    ),
+    "near all the question's words": (
+        measures.near_all,
+        "The option's words are near all of the question's words at once.",
+    ),
+    "near the question repeatedly": (
+        measures.near_repeatedly,
+        "The option's words come near the question's words in several places.",
+    ),
+    "farthest word's nearness": (
+        measures.farthest_word,
+        "How near the question's words even the option's farthest word is.",
+    ),
 }
 _PATHS: _Features = {
-    "path to the question": partial(_near, by_path),
-    "edge to the question": partial(_near, by_edge),
-    "path to its names": partial(_near_part_of_speech, "PROPN"),
-    "path to its nouns": partial(_near_part_of_speech, "NOUN"),
+    "path to the question": (
+        partial(measures.near, by_path),
+        "Short paths in a sentence's parse join the option's words to the question's.",
+    ),
+    "edge to the question": (
+        partial(measures.near, by_edge),
+        "Single dependency edges join the option's words to the question's.",
+    ),
+    "path to its names": (
+        partial(measures.near_part_of_speech, "PROPN"),
+        "Short paths in a sentence's parse join the option's words to the question's names.",
+    ),
+    "path to its nouns": (
+        partial(measures.near_part_of_speech, "NOUN"),
+        "Short paths in a sentence's parse join the option's words to the question's nouns.",
+    ),
 }
 _RIVALS: _Features = {
-    "share of the question's words": _share_of_question,
-    "closeness to the question's words": lambda x: np.matmul(*_closeness_to_question(x)),
-    "leads in share": partial(_lead, _share_of_question),
-    "leads in path": partial(_lead, partial(_near, by_path)),
-    "leads in words": partial(_lead, partial(_in_two_sentences, unigrams)),
+    "share of the question's words": (
+        measures.share_of_question,
+        "The share of the question's words that lie nearer to this option than to the others.",
+    ),
+    "closeness to the question's words": (
+        measures.closeness_to_question,
+        "How near this option is to the places where the question's words occur.",
+    ),
+    "leads in share": (
+        partial(measures.leads, measures.share_of_question),
+        "No other option is the nearest to more of the question's words.",
+    ),
+    "leads in path": (
+        partial(measures.leads, partial(measures.near, by_path)),
+        "No other option has shorter paths in the parse to the question's words.",
+    ),
+    "leads in words": (
+        partial(measures.leads, partial(measures.in_two_sentences, unigrams)),
+        "No other option, with the question, has more words in two neighbouring sentences.",
+    ),
 }
 _POLARITY: _Features = {
-    "denied in the passage": cues.denied,
-    "only imagined": cues.only_imagined,
-    "the outcome": cues.outcome,
-    "a cause": cues.cause,
+    "denied in the passage": (
+        cues.denied,
+        "The passage negates the option's words, and neither question nor option does.",
+    ),
+    "only imagined": (
+        cues.only_imagined,
+        'The option\'s words follow a word such as "might", "if" or "want".',
+    ),
+    "the outcome": (
+        cues.outcome,
+        'The option\'s words follow a word such as "but", "instead" or "finally".',
+    ),
+    "a cause": (
+        cues.cause,
+        'The question asks why, and the option\'s words follow "because", "since" or "so".',
+    ),
 }
 _ORDER: _Features = {
-    "first mention": cues.first_mention,
-    "asked-for place": cues.ordinal,
-    "before or after, as asked": cues.on_asked_side,
-    "in the passage's order": cues.in_passage_order,
+    "first mention": (
+        cues.first_mention,
+        "How late in the passage the option's words first occur.",
+    ),
+    "asked-for place": (
+        cues.ordinal,
+        "The option is mentioned first, second, third or last, as the question asks.",
+    ),
+    "before or after, as asked": (
+        cues.on_asked_side,
+        "The option's words come just before or just after an event, as the question asks.",
+    ),
+    "in the passage's order": (
+        cues.in_passage_order,
+        "The option's words come in the same order as in the passage.",
+    ),
 }
 _FORM: _Features = {
-    "a count of one": cues.count_of_one,
-    "a list": lambda x: cues.options_with(x, {"and"}),
-    "all of them": lambda x: cues.options_with(x, {"all", "both"}),
-    "none of them": lambda x: cues.options_with(x, {"none", "nothing", "neither", "nobody"}),
+    "a count of one": (
+        cues.count_of_one,
+        "The question asks how many, and the option is one or zero.",
+    ),
+    "a list": (
+        lambda x: cues.options_with(x, {"and"}),
+        'The option joins several things with "and".',
+    ),
+    "all of them": (
+        lambda x: cues.options_with(x, {"all", "both"}),
+        'The option says "all" or "both".',
+    ),
+    "none of them": (
+        lambda x: cues.options_with(x, {"none", "nothing", "neither", "nobody"}),
+        'The option says "none", "nothing", "neither" or "nobody".',
+    ),
 }
 _GROUPS: dict[str, _Features] = {
     "coverage": _COVERAGE,
@@ -192,8 +240,8 @@ OPTION_MATCH = Table(
     "option match",
     "option",
     tuple(
-        Feature(name, group, compute)
+        Feature(name, group, compute, description=description)
         for group, features in _GROUPS.items()
-        for name, compute in features.items()
+        for name, (compute, description) in features.items()
     ),
 )

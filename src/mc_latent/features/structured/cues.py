@@ -6,30 +6,21 @@ import numpy as np
 
 from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.question import Question
-from mc_latent.features.structured.matches import matches, shares
+from mc_latent.features.structured.matches import find_matches, sum_to_one
 from mc_latent.features.structured.nearness import by_phrase, near_terms, question_context
 from mc_latent.features.terms import Text
 
-_NEGATIONS = frozenset({"not", "never", "no", "nothing", "none"})
+NEGATIONS = frozenset({"not", "never", "no", "nothing", "none"})
 _UNREAL = frozenset(
-    {
-        "would",
-        "could",
-        "might",
-        "maybe",
-        "if",
-        "want",
-        "think",
-        "wish",
-        "or",
-        "hope",
-        "like",
-        "than",
-    }
+    {"would", "could", "might", "maybe", "if", "or", "than"}
+    | {"want", "think", "wish", "hope", "like"}
 )
 _OUTCOME = frozenset({"but", "instead", "finally", "however", "decide", "choose"})
 _CAUSE = frozenset({"because", "since", "so"})
 _CLAUSES = frozenset({"advcl", "ccomp", "parataxis", "acl:relcl"})
+_LEAST_CONTEXT = 0.1  # Far from all the question's words, the stronger match still wins.
+_SOON_WORDS = 20  # The distance from an event at which "soon" has fallen to 1/e.
+_EVENT_SHARPNESS = 10  # High, so that the event is placed at about its one best match.
 
 
 @remembered
@@ -42,7 +33,7 @@ def options_with(question: Question, words: frozenset[str] | set[str]) -> np.nda
 
 
 @remembered
-def _clauses(passage: Passage) -> list[int]:
+def clause_heads(passage: Passage) -> list[int]:
     """The head of each token's clause."""
     tokens, clauses = passage.tokens, []
     for head in range(len(tokens)):
@@ -57,7 +48,7 @@ def _clauses(passage: Passage) -> list[int]:
 @remembered
 def _following(passage: Passage, cues: frozenset[str], within_clause: bool) -> np.ndarray:
     """[tokens]: whether one of the cues comes earlier in the same clause, or sentence."""
-    units = _clauses(passage) if within_clause else passage.sentence_of
+    units = clause_heads(passage) if within_clause else passage.sentence_of
     opened, following = set(), []
     for token, part in zip(passage.tokens, units, strict=True):
         following.append(part in opened)
@@ -69,21 +60,21 @@ def _following(passage: Passage, cues: frozenset[str], within_clause: bool) -> n
 @remembered
 def _likeliest(question: Question) -> np.ndarray:
     """[M]: marks each term's match in the question's best context."""
-    found = matches(question)
-    context = question_context(question)[found.slot] + 0.1
-    return found.strength * context == found.best(context)[found.term]
+    matches = find_matches(question)
+    context = question_context(question)[matches.slot] + _LEAST_CONTEXT
+    return matches.strength * context == matches.best(context)[matches.term]
 
 
 def _share_following(question: Question, cues: frozenset[str], within_clause: bool) -> np.ndarray:
-    found = matches(question)
-    following = _following(question.passage, cues, within_clause)[found.token]
-    return found.option_weights @ found.best(following & _likeliest(question))
+    matches = find_matches(question)
+    following = _following(question.passage, cues, within_clause)[matches.token]
+    return matches.option_weights @ matches.best(following & _likeliest(question))
 
 
 def denied(question: Question) -> np.ndarray:
     """The passage negates the option's words, and neither question nor option does."""
-    affirmed = ~options_with(question, _NEGATIONS) & (not lemmas(question.text) & _NEGATIONS)
-    return _share_following(question, _NEGATIONS, True) * affirmed
+    affirmed = ~options_with(question, NEGATIONS) & (not lemmas(question.text) & NEGATIONS)
+    return _share_following(question, NEGATIONS, True) * affirmed
 
 
 def only_imagined(question: Question) -> np.ndarray:
@@ -101,9 +92,9 @@ def cause(question: Question) -> np.ndarray:
 @remembered
 def first_mention(question: Question) -> np.ndarray:
     """How far into the passage the option's words first occur; 1 for those that never do."""
-    found = matches(question)
-    earliness = 1 - found.token / len(question.passage.tokens)
-    return found.option_weights @ (1 - found.best(earliness * (found.strength == 1)))
+    matches = find_matches(question)
+    earliness = 1 - matches.token / len(question.passage.tokens)
+    return matches.option_weights @ (1 - matches.best(earliness * (matches.strength == 1)))
 
 
 def ordinal(question: Question) -> np.ndarray:
@@ -116,26 +107,29 @@ def ordinal(question: Question) -> np.ndarray:
 
 def on_asked_side(question: Question) -> np.ndarray:
     """The option's words come soon after, or before, the event named after "after" or "before"."""
-    found, text = matches(question), question.text
+    matches, text = find_matches(question), question.text
     cue = next((i for i, token in enumerate(text.tokens) if token.lemma in ("after", "before")), -1)
     if cue < 0:
         return np.zeros(len(question.options))
-    event = np.zeros(len(found.terms))
-    event[[found.terms[text.terms[word]] for word in text.content_words if word > cue]] = 1
-    event = shares(event * found.rarity)
-    fit = near_terms(question, by_phrase) @ event + event[found.term] * found.strength
-    offsets = found.word_offsets * (1 if text.tokens[cue].lemma == "after" else -1)
-    soon = np.exp(np.abs(offsets) / -20) * (offsets > 1)
-    return found.option_weights @ found.best(soon @ shares(np.exp(10 * fit) * found.strength))
+    event = np.zeros(len(matches.terms))
+    event[[matches.terms[text.terms[word]] for word in text.content_words if word > cue]] = 1
+    event = sum_to_one(event * matches.rarity)
+    fit = near_terms(question, by_phrase) @ event + event[matches.term] * matches.strength
+    offsets = matches.word_offsets * (1 if text.tokens[cue].lemma == "after" else -1)
+    soon = np.exp(np.abs(offsets) / -_SOON_WORDS) * (offsets > 1)
+    event_at = sum_to_one(np.exp(_EVENT_SHARPNESS * fit) * matches.strength)
+    return matches.option_weights @ matches.best(soon @ event_at)
 
 
 def in_passage_order(question: Question) -> np.ndarray:
     """From 0.5 if the option's words come in the passage's order, to -0.5 if in reverse."""
-    found = matches(question)
-    places = found.best(_likeliest(question) * (found.strength == 1) * (found.token + 1)).tolist()
+    matches = find_matches(question)
+    places = matches.best(
+        _likeliest(question) * (matches.strength == 1) * (matches.token + 1)
+    ).tolist()
     agreement = []
     for option in question.options:
-        seen = (places[found.terms[option.terms[word]]] for word in option.content_words)
+        seen = (places[matches.terms[option.terms[word]]] for word in option.content_words)
         order = [place for place in seen if place]
         rising = [later > earlier for earlier, later in pairwise(order)]
         agreement.append(sum(rising) / len(rising) - 0.5 if rising else 0)

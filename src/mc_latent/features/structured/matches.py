@@ -12,14 +12,26 @@ from mc_latent.features.terms import Text, term_of, unigrams
 MAX_MATCHES = 1024
 """How many matches a question keeps. Past it, the commonest words lose their weakest."""
 
+# The constants of this package are round values, chosen with the features on MC500 train+dev.
 _SIMILAR_FROM = 0.45
+"""The cosine at which a match by similarity starts; its strength reaches 1 at a cosine of 1."""
 _SIMILAR_WORDS = 3
+"""How many of its most similar tokens a term keeps."""
+_BESIDE_EXACT = 0.5
+"""What a similar word counts for, when the passage has the term itself."""
+_UNTELLING = 0.1
+"""What an option's word counts for, when the question has it too, or every option does."""
+_ASKING_WEIGHT = 0.5
+"""What a word counts for that belongs to the asking and not to the topic, such as "kind"."""
+_LEAST_RARITY = 0.05
+"""A word that is in every sentence still counts a little."""
 _OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
 """Only these match by similarity: two names, numbers or particles are close but never the same."""
 _ASKING_WORDS = """story kind type name following happen many much first last second third before
     after not never thing one"""
 _ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
 _MAX_DEPTH = 16
+"""Bounds the memory for paths. Only run-on text has deeper trees."""
 
 
 class Matches:
@@ -36,12 +48,14 @@ class Matches:
         self.closest = np.maximum(similarity, exact).max(1)
         """[U]: the highest cosine with any word of the passage."""
         self.count = exact.sum(1)
+        """[U]: how often the term itself occurs."""
         soft = (similarity - _SIMILAR_FROM) / (1 - _SIMILAR_FROM)
         soft *= is_open[:, None] & _is_open(question.passage)[tokens]
         soft[exact] = 0
         if soft.shape[1] > _SIMILAR_WORDS:
-            soft *= soft >= np.partition(soft, -_SIMILAR_WORDS)[:, [-_SIMILAR_WORDS]] - 1e-5
-        strengths = np.maximum(exact, soft * np.where(self.count, 0.5, 1)[:, None])
+            weakest = np.partition(soft, -_SIMILAR_WORDS)[:, [-_SIMILAR_WORDS]]
+            soft *= soft >= weakest - 1e-5  # Repeats of a word tie, but for rounding.
+        strengths = np.maximum(exact, soft * np.where(self.count, _BESIDE_EXACT, 1)[:, None])
         kept = np.c_[np.ones(len(strengths), bool), _strongest(strengths)]
         self.term, columns = np.nonzero(kept)
         self.token = tokens[np.maximum(columns - 1, 0)]
@@ -91,7 +105,8 @@ class Matches:
         """[U]: inverse sentence frequency, from about 1 down to 0."""
         holders = np.maximum((self.in_sentences == 1).sum(1), 1)
         sentences = len(self.question.shortlist) + 1
-        return (np.log(sentences / (holders + 0.5)) / np.log(sentences) + 0.05).astype(np.float32)
+        frequency = np.log(sentences / (holders + 0.5))  # Smoothed as in BM25.
+        return (frequency / np.log(sentences) + _LEAST_RARITY).astype(np.float32)
 
     @cached_property
     def in_question(self) -> np.ndarray:
@@ -104,22 +119,21 @@ class Matches:
     @cached_property
     def question_weights(self) -> np.ndarray:
         """[U], summing to 1."""
-        topical = np.array([0.5 if term in _ABOUT_THE_QUESTION else 1 for term in self.terms])
-        return shares(self.in_question * self.rarity * topical)
+        topical = np.where([term in _ABOUT_THE_QUESTION for term in self.terms], _ASKING_WEIGHT, 1)
+        return sum_to_one(self.in_question * self.rarity * topical)
 
     @cached_property
     def distinctive(self) -> np.ndarray:
         """[O, U]: an option's terms, discounted where the question or other options have them."""
         holders = self.in_options.sum(0)
-        common = np.where(self.in_question, 0.1, 1) * np.where(
-            holders == len(self.in_options), 0.1, 1
-        )
-        return (self.in_options * common / np.sqrt(np.maximum(holders, 1))).astype(np.float32)
+        in_all = holders == len(self.in_options)
+        discount = np.where(self.in_question, _UNTELLING, 1) * np.where(in_all, _UNTELLING, 1)
+        return (self.in_options * discount / np.sqrt(np.maximum(holders, 1))).astype(np.float32)
 
     @cached_property
     def option_weights(self) -> np.ndarray:
         """[O, U], each row summing to 1."""
-        return shares(self.distinctive * self.rarity)
+        return sum_to_one(self.distinctive * self.rarity)
 
     @cached_property
     def word_offsets(self) -> np.ndarray:
@@ -140,11 +154,11 @@ class Matches:
 
 
 @remembered
-def matches(question: Question) -> Matches:
+def find_matches(question: Question) -> Matches:
     return Matches(question)
 
 
-def shares(weights: np.ndarray) -> np.ndarray:
+def sum_to_one(weights: np.ndarray) -> np.ndarray:
     """Scaled to sum to 1 along the last axis; zeros stay zeros."""
     return (weights / np.maximum(weights.sum(-1, keepdims=True), 1e-9)).astype(np.float32)
 

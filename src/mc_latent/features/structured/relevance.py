@@ -3,8 +3,8 @@
 import numpy as np
 
 from mc_latent.features.question import Question
-from mc_latent.features.structured import option_cover
-from mc_latent.features.structured.matches import matches
+from mc_latent.features.structured.matches import find_matches
+from mc_latent.features.structured.measures import option_cover
 from mc_latent.features.structured.nearness import attention, question_context
 from mc_latent.features.table import Feature, Table
 
@@ -14,10 +14,10 @@ def _relevance(question: Question) -> np.ndarray:
 
     The weights are rounded from a softmax regression on half of OneStopQA's articles.
     """
-    found, cover = matches(question), option_cover(question)
+    matches, cover = find_matches(question), option_cover(question)
     sentences = question.passage.document.sentences
     lengths = [sentences[number].stop - sentences[number].first for number in question.shortlist]
-    option_words = (found.in_options.max(0) * found.rarity) @ found.in_sentences
+    option_words = (matches.in_options.max(0) * matches.rarity) @ matches.in_sentences
     return (
         8 * question_context(question)
         + 3 * attention(question)
@@ -28,4 +28,9 @@ def _relevance(question: Question) -> np.ndarray:
     )
 
 
-RELEVANCE = Table("relevance", "sentence", (Feature("relevance", "evidence", _relevance),))
+_DESCRIPTION = "How much of the question and of all the options a sentence holds, for its length."
+RELEVANCE = Table(
+    "relevance",
+    "sentence",
+    (Feature("relevance", "evidence", _relevance, description=_DESCRIPTION),),
+)

@@ -1,0 +1,144 @@
+"""How an option's words lie in the passage. Each function gives a value for each option."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mc_latent.features.passage import remembered
+from mc_latent.features.question import Question
+from mc_latent.features.similarity import overlap
+from mc_latent.features.structured.matches import find_matches, sum_to_one
+from mc_latent.features.structured.nearness import (
+    Kernel,
+    attention,
+    by_path,
+    by_words_and_path,
+    near_question,
+    near_terms,
+    question_context,
+    spread_over_sentences,
+)
+from mc_latent.features.terms import Items
+
+_TELLING_WORD = 0.2
+"""A word that the question or every option has too weighs less than this."""
+_OWN_WORD = 0.4
+"""A word that only a few of the options have weighs more than this."""
+_AROUND, _TO_ONE_SIDE = 0.5, 0.7
+"""What an option's word keeps for each sentence that it lies from the question's."""
+_LEAST_NEARNESS = 0.05  # So that one absent word does not zero a geometric mean.
+_REPEAT_GAIN = 4  # Lifts squared nearness, which is small, to where the logarithm bends.
+_RIVALRY = 3  # The power by which a closer option takes more of a question word.
+_UNCLAIMED = 0.01  # A question word that is far from every option goes to none.
+
+
+def word_average(question: Question, per_term: np.ndarray) -> np.ndarray:
+    return sum_to_one(find_matches(question).distinctive) @ per_term
+
+
+def any_word_found(question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    return matches.distinctive @ (matches.count > 0) > _TELLING_WORD
+
+
+def words_missing(question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    return np.log1p(matches.distinctive @ (1 - matches.best()))
+
+
+def repeats_question(question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    return sum_to_one(matches.in_options) @ matches.in_question
+
+
+def in_one_sentence(kind: Items, question: Question) -> np.ndarray:
+    return np.log1p(overlap(question, "a", kind).sentences.max(1))
+
+
+def in_two_sentences(kind: Items, question: Question) -> np.ndarray:
+    return np.log1p(overlap(question, "q∘a", kind).adjacent().max(1))
+
+
+@remembered
+def option_cover(question: Question) -> np.ndarray:
+    """[O, S]: how much of each option each sentence holds."""
+    matches = find_matches(question)
+    return matches.option_weights @ matches.in_sentences
+
+
+def around_context(question: Question) -> np.ndarray:
+    return (question_context(question) * _option_context(question, _AROUND, _AROUND)).max(1)
+
+
+def at_or_before(question: Question) -> np.ndarray:
+    return _option_context(question, _TO_ONE_SIDE, 0.0) @ attention(question)
+
+
+def at_or_after(question: Question) -> np.ndarray:
+    return _option_context(question, 0.0, _TO_ONE_SIDE) @ attention(question)
+
+
+def _option_context(question: Question, forwards: float, backwards: float) -> np.ndarray:
+    spread = spread_over_sentences(question, forwards, backwards)
+    return find_matches(question).option_weights @ spread
+
+
+def near(kernel: Kernel, question: Question) -> np.ndarray:
+    return _at_best_match(question, near_question(question, kernel))
+
+
+def near_part_of_speech(part_of_speech: str, question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    weights = sum_to_one(matches.has(question.text, part_of_speech) * matches.rarity)
+    return _at_best_match(question, near_terms(question, by_path) @ weights)
+
+
+def near_all(question: Question) -> np.ndarray:
+    logs = np.log(near_terms(question, by_words_and_path) + _LEAST_NEARNESS)
+    return _at_best_match(question, np.exp(logs @ find_matches(question).question_weights))
+
+
+def _at_best_match(question: Question, per_match: np.ndarray) -> np.ndarray:
+    matches = find_matches(question)
+    return matches.option_weights @ matches.best(per_match)
+
+
+def near_repeatedly(question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    each = matches.strength * near_question(question, by_words_and_path) ** 2
+    return matches.option_weights @ np.log1p(_REPEAT_GAIN * np.add.reduceat(each, matches.starts))
+
+
+def farthest_word(question: Question) -> np.ndarray:
+    matches = find_matches(question)
+    own = matches.distinctive > _OWN_WORD
+    nearness = matches.best(near_question(question, by_words_and_path))
+    return np.where(own, nearness, 1).min(1) * own.any(1)
+
+
+def closeness_to_question(question: Question) -> np.ndarray:
+    return np.matmul(*_closeness_and_stake(question))
+
+
+@remembered
+def share_of_question(question: Question) -> np.ndarray:
+    """Options compete for each occurrence of a question word; the closest takes most of it."""
+    closeness, stake = _closeness_and_stake(question)
+    claims = closeness**_RIVALRY
+    return claims / (claims.sum(0) + _UNCLAIMED) @ stake
+
+
+@remembered
+def _closeness_and_stake(question: Question) -> tuple[np.ndarray, np.ndarray]:
+    """[O, M] closeness of each option to each match, and [M] how much the question rests on it."""
+    matches = find_matches(question)
+    heaviest = np.maximum(matches.option_weights.max(1, keepdims=True), 1e-9)
+    weights = matches.option_weights / heaviest
+    closeness = [(near_terms(question, by_words_and_path) * option).max(1) for option in weights]
+    stake = matches.question_weights[matches.term] * matches.strength
+    return np.stack(closeness), sum_to_one(stake * question_context(question)[matches.slot] ** 2)
+
+
+def leads(measure: Callable[[Question], np.ndarray], question: Question) -> np.ndarray:
+    values = measure(question)
+    return values >= values.max() - 1e-6  # Ties, but for rounding.
