@@ -1,11 +1,11 @@
 import json
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
+import transformers
 
 from mc_latent import Example, InputError, load
 from mc_latent.data import sample_stories
@@ -15,9 +15,7 @@ from mc_latent.features.canonical import canonical
 from mc_latent.model.language_model.excerpts import reading_order
 from mc_latent.model.language_model.pretrained import Pretrained
 from mc_latent.reader import Architecture, Model, Reader
-
-transformers = pytest.importorskip("transformers")
-from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_model  # noqa: E402
+from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_model
 
 EXAMPLES = sample_stories("dev")[:6]
 CPU = torch.device("cpu")
@@ -198,12 +196,6 @@ def test_a_checkpoint_names_the_language_model_without_holding_it(hybrid, t5, tm
     ]
     assert t5 in Path(tmp_path, "model.json").read_text()
     assert next(load(tmp_path).predict(EXAMPLES[:1])).scores == before.scores
-
-
-def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[hybrid\]"'):
-        load("hybrid")
 
 
 def test_a_language_model_needs_other_scorers():

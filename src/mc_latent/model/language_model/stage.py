@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.data import Example
-from mc_latent.errors import InputError, import_extra
+from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
 from mc_latent.features.cache import Cache
 from mc_latent.model.language_model.excerpts import reading_order
-from mc_latent.model.language_model.pretrained import Precision, Pretrained, pretrained
+from mc_latent.model.language_model.pretrained import Pretrained, pretrained
+from mc_latent.text.pretrained import Precision
 
 
 class LanguageModelScorer(nn.Module):
@@ -35,7 +36,6 @@ class LanguageModelScorer(nn.Module):
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
-        import_extra("transformers", "hybrid")
         self.model, self.precision = model, precision
         self.evidence_tokens, self.skip_margin = evidence_tokens, skip_margin
         self.cache: Cache | None = None

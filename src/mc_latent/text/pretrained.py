@@ -1,0 +1,118 @@
+"""A Hugging Face model's files, by name or folder. None of its code or pickles is ever run."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from mc_latent.errors import InputError
+
+Precision = Literal["auto", "float32", "bfloat16"]
+
+_FILES = ("*.json", "*.safetensors", "*.model", "*.spm", "*.txt", "*.jinja")
+_NEEDED = ("config.json", "tokenizer*.json", "*.safetensors")
+_LOCAL_DATA_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_WITHOUT_DOWNLOAD = "structured, paper and smith"
+
+
+class PretrainedFiles:
+    """The config and tokenizer, and the weights on request. Errors call the model a `kind`."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        self.name, self.kind = name, kind
+        with self._loading() as transformers:
+            self.folder = _find(name)
+            self.config = transformers.AutoConfig.from_pretrained(self.folder, **_LOCAL_DATA_ONLY)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                self.folder, **_LOCAL_DATA_ONLY
+            )
+        positions = getattr(self.config.get_text_config(), "max_position_embeddings", None)
+        self.max_tokens: int = min(filter(None, (self.tokenizer.model_max_length, positions)))
+
+    def network(self, auto_class: str, dtype: torch.dtype, unused: tuple[str, ...] = ()) -> Any:
+        """Loaded by `auto_class`. Weights whose names start with an `unused` may be absent."""
+        with self._loading() as transformers:
+            network, report = getattr(transformers, auto_class).from_pretrained(
+                self.folder,
+                dtype=dtype,
+                use_safetensors=True,
+                attn_implementation=None,  # A config could otherwise name a kernel to download.
+                output_loading_info=True,
+                **_LOCAL_DATA_ONLY,
+            )
+            if missing := [key for key in report["missing_keys"] if not key.startswith(unused)]:
+                raise InputError(f"its files lack the weights {min(missing)}")
+        return network.eval()
+
+    @cached_property
+    def identity(self) -> list[tuple[str, int, int]]:
+        """For cache keys: changes when any of the files does."""
+        files = sorted(path for pattern in _FILES for path in self.folder.glob(pattern))
+        return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+
+    def error(self, cause: object) -> InputError:
+        return InputError(f"{self.kind} {self.name}: {' '.join(str(cause).split())}")
+
+    @contextmanager
+    def _loading(self) -> Iterator[Any]:
+        import transformers  # Takes seconds, which the other models should not pay.
+
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()
+        hook = transformers.logging.set_tqdm_hook(
+            lambda bar, given, named: bar(*given, **named | {"disable": True})
+        )
+        try:
+            yield transformers
+        except Exception as error:  # The hub, tokenizers and safetensors share no narrower class.
+            raise self.error(error) from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+            transformers.logging.set_tqdm_hook(hook)
+
+
+def dtype_for(device: torch.device, precision: Precision) -> torch.dtype:
+    """bfloat16 is three times as fast where the chip has it, and far slower where it is emulated.
+
+    float16 is never chosen, because T5 overflows in it.
+    """
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if native else torch.float32
+
+
+def _find(name: str) -> Path:
+    """The folder itself, or that of a download. A complete download needs no network again."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import DryRunError, LocalEntryNotFoundError, RepositoryNotFoundError
+
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder.resolve()
+    if folder.is_absolute() or name.startswith("."):
+        raise InputError("no such folder")
+    wanted: dict[str, Any] = {"allow_patterns": list(_FILES), "ignore_patterns": "*/*"}
+    with suppress(LocalEntryNotFoundError):
+        folder = Path(hub.snapshot_download(name, local_files_only=True, **wanted))
+        if all(any(folder.glob(pattern)) for pattern in _NEEDED):
+            return folder
+    try:
+        with hub.utils.disable_progress_bars():
+            files = hub.snapshot_download(name, dry_run=True, **wanted)
+        if size := sum(file.file_size or 0 for file in files if file.will_download):
+            print(f"Downloading {name} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
+        return Path(hub.snapshot_download(name, **wanted))
+    except (DryRunError, LocalEntryNotFoundError) as error:
+        if isinstance(error.__cause__, RepositoryNotFoundError):
+            raise InputError("neither a folder nor a model that the hub lets you read") from error
+        raise InputError(
+            "not downloaded yet, and the Hugging Face hub cannot be reached; "
+            f"the models {_WITHOUT_DOWNLOAD} work offline"
+        ) from error
