@@ -7,10 +7,10 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
+from mc_latent.data.downloads import download
 from mc_latent.data.example import Example
-from mc_latent.data.locations import cache_folder
+from mc_latent.data.locations import MCTEST, download_folder
 from mc_latent.data.mctest_formats import parse_answers, parse_tsv
 from mc_latent.data.text_files import Lines, display_name
 from mc_latent.errors import InputError
@@ -93,18 +93,10 @@ def _near(root: Path, pattern: str) -> Iterator[Path]:
 
 
 def _download() -> Path:
-    import pooch
-    from tqdm import tqdm
-
-    def fetch(url: str, file: Any, *_: Any, **__: Any) -> None:
-        # pooch's own bar stays open after a failure, and would share the error's line.
-        with tqdm(total=1, unit="B", unit_scale=True, desc=Path(url).name) as bar:
-            pooch.HTTPDownloader(progressbar=bar)(url, file, None)
-
-    folder = cache_folder() / "mctest"
+    folder = download_folder(MCTEST)
     for archive, checksum in ARCHIVES.items():
         try:
-            pooch.retrieve(URL + archive, checksum, archive, folder, downloader=fetch)
+            download(URL + archive, checksum, folder)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"cannot download {URL}{archive} to {folder} ({_cause(error)}); "
