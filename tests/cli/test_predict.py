@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from mc_latent.cli import main
+from mc_latent.cli.commands import predict
 
 ROW = {
     "id": "q1",
@@ -13,6 +15,11 @@ ROW = {
     "question": "What did Mia buy?",
     "options": ["a kite", "=a ball"],
 }
+
+
+@pytest.fixture(autouse=True)
+def quick_default(monkeypatch):
+    monkeypatch.setattr("mc_latent.reader.DEFAULT_MODEL", "structured")
 
 
 @pytest.fixture
@@ -23,7 +30,7 @@ def questions(tmp_path):
 
 
 def test_standard_input_to_standard_output(questions):
-    command = [sys.executable, "-m", "mc_latent.cli", "predict", "-"]
+    command = [sys.executable, "-m", "mc_latent.cli", "predict", "-", "--model", "structured"]
     output = subprocess.check_output(command, input=questions.read_bytes())
     first, second = map(json.loads, output.splitlines())
     assert (first["id"], second["id"], first["index"]) == ("q1", "q2", 1)
@@ -57,12 +64,79 @@ def test_a_broken_row_leaves_the_old_output(questions, tmp_path, capsys):
     assert output.read_text() == "old"
 
 
+def test_a_file_is_checked_before_the_model_loads(questions, capsys):
+    questions.write_text(questions.read_text() * 200 + "{}")
+    assert main(["predict", str(questions), "--model", "nonesuch"]) == 1
+    assert "line 401" in capsys.readouterr().err
+
+
+def test_a_pipe_gives_every_answer_before_a_bad_row(questions, capsys, monkeypatch):
+    piped = io.BytesIO(questions.read_bytes() + b"{}\n" + questions.read_bytes())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    assert main(["predict", "-"]) == 1
+    output = capsys.readouterr()
+    assert [json.loads(line)["id"] for line in output.out.splitlines()] == ["q1", "q2"]
+    assert "standard input: line 3" in output.err
+
+
+def test_columns_are_named_and_labels_are_not_needed(tmp_path, capsys):
+    (path := tmp_path / "own.csv").write_text(
+        f"body,ask,x,y,label\n{ROW['passage']},{ROW['question']},(A)kite,(B)ball,9\n"
+    )
+    named = ["--column=passage=body", "--column=question=ask", "--column=options=x,y"]
+    assert main(["predict", *named, str(path)]) == 0
+    assert json.loads(capsys.readouterr().out)["answer"] == "ball"
+
+
+@pytest.mark.parametrize(
+    ("change", "asked_again"),
+    [("nothing", "23"), ("cut line", "123"), ("question", "123"), ("model", "0123")],
+)
+def test_an_interrupted_run_resumes(tmp_path, monkeypatch, change, asked_again):
+    path, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    rows = [ROW | {"id": str(number)} for number in range(4)]
+    path.write_text("\n".join(map(json.dumps, rows)))
+    words = ["predict", str(path), "--output", str(output)]
+    answer, asked, stop_at = predict.predict_with_progress, [], ["2"]
+
+    def watched(*arguments):
+        for prediction in answer(*arguments):
+            if prediction.example.id in stop_at:
+                raise KeyboardInterrupt
+            asked.append(prediction.example.id)
+            yield prediction
+
+    monkeypatch.setattr(predict, "predict_with_progress", watched)
+    assert main(words) == 130
+    journal = tmp_path / ".out.jsonl.resume"
+    assert not output.exists() and journal.stat().st_mode & 0o077 == 0
+    if change == "cut line":
+        journal.write_bytes(journal.read_bytes()[:-1])
+    elif change == "question":
+        rows[1] |= {"question": "What did Mia want?"}
+        path.write_text("\n".join(map(json.dumps, rows)))
+    elif change == "model":
+        words += ["--model", "smith"]
+    asked.clear()
+    stop_at.clear()
+    assert main(words) == 0
+    assert "".join(asked) == asked_again
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
+    resumed = output.read_text()
+    assert main(words) == 0
+    for old, new in zip(resumed.splitlines(), output.read_text().splitlines(), strict=True):
+        old, new = json.loads(old), json.loads(new)
+        assert (old["id"], old["scores"]) == (new["id"], pytest.approx(new["scores"], abs=1e-4))
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         (["missing.jsonl"], "missing.jsonl"),
         (["{}", "--output", "{}"], "input"),
         (["{}", "--model", "nonesuch"], "nonesuch"),
+        (["{}", "--column", "passage"], "FIELD=NAME"),
+        (["{}", "--output", "{}.xls"], "cannot write this format"),
         (["{}", "--question", "Who?"], "--options"),
     ],
 )

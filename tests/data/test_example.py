@@ -11,6 +11,8 @@ GOOD = {"passage": "Ada ran.", "question": "Who ran?", "options": ("Ada", "Bo")}
     ("change", "message"),
     [
         ({"passage": " \n\u00a0"}, "the passage is empty"),
+        ({"passage": "\u200b\ufeff \xad\ufe0f\u3164\0"}, "the passage is empty, but for invisible"),
+        ({"options": ["Ada", "\u2060"]}, "option B is empty"),
         ({"passage": None}, "the passage is missing"),
         ({"passage": b"Ada ran."}, "the passage must be text, not bytes"),
         ({"passage": "a" * 2_000_001}, "2,000,001 characters; the limit is 2,000,000"),

@@ -1,5 +1,6 @@
 """JSON, CSV and TSV files, folders and standard input."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -48,6 +49,25 @@ def test_ordinary_forms_of_one_file_agree(read, text, ending):
     assert read(text.replace("\n", ending)) == [EXAMPLE]
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+@pytest.mark.parametrize("passage", ["Zoë ran.", "£5", "“Ada’s café” – €3½…", "“CAFÉ”"])
+def test_encodings_and_gzip(read, passage, encoding, pack):
+    text = HEADER + "Plain.,Who?,x,y,A\r\n" * 500 + f"{passage},Who?,x,y,B\r\n"
+    examples = read(pack(text.encode(encoding)))
+    assert (len(examples), examples[-1]) == (501, Example(passage, "Who?", ("x", "y"), 1))
+
+
+def test_an_empty_passage_cell_means_the_one_above(read):
+    rows = "One.,Who?,x,y,A\n,Why?,x,y,A\n,,,,\nTwo.,Who?,x,y,A\n,Why?,x,y,A\n,How?,x,y,A\n"
+    assert [each.passage for each in read(HEADER + rows)] == ["One."] * 2 + ["Two."] * 3
+
+
+def test_a_quoted_cell_of_several_lines_is_one_row_whatever_its_commas(read):
+    passage = "Ada had a cat, a dog, a hen, a pig, and a cow.\nShe fed them."
+    assert [each.passage for each in read(f'{HEADER}"{passage}",Who?,x,y,A')] == [passage]
+
+
 def test_cells_stay_the_text_they_are_and_options_vary_in_number(read):
     text = 'id,story,question,A,B,C,D,answer\n007," Hi,\r\n""Bo"" ",NA,None,NA,007,1.0,1.0\n'
     assert read(text + "8, Hi.,Who?,x,None,,,None\n") == [
@@ -62,7 +82,7 @@ def test_json_numbers_as_options_keep_their_spelling(read):
 
 
 def test_a_tsv_without_quoting_keeps_its_quotation_marks_and_rows(read):
-    passages = ['"Run," said Bo.', '"Never closed', "Plain.", 'Bo said "run"']
+    passages = ['"Run," said Bo.', '"Never closed', "Plain.", 'Bo said "run"', '"Go.', "Mid.", 'Gone."']
     rows = "".join(f"{passage}\tWho?\tBo\tCy\tA\n" for passage in passages)
     assert [each.passage for each in read(HEADER.replace(",", "\t") + rows)] == passages
 
@@ -99,8 +119,8 @@ def test_a_folder_neither_skips_nor_doubles_a_file(tmp_path, read):
         list(read_examples(tmp_path))
     read(LINE, "license_questions.jsonl")
     assert list(read_examples(tmp_path)) == [EXAMPLE]
-    (tmp_path / "more.xlsx").write_bytes(b"PK\xff")
-    with pytest.raises(InputError, match=r"more\.xlsx: line 1: not UTF-8"):
+    (tmp_path / "more.xlsx").write_bytes(b"PK\x03\x04\xff")
+    with pytest.raises(InputError, match=r"more\.xlsx: is damaged, or not an .xlsx"):
         list(read_examples(tmp_path))
     read(CSV, "license_questions.csv")
     with pytest.raises(InputError, match="the same data twice"):
@@ -129,8 +149,16 @@ BAD_FILES = [
     (CSV + "Hi, Bo.,Who?,x,y,\n", "line 3: the header has 5 cells but this row has 6"),
     (CSV + '"Hi.,Who?,x,y,A\nHi.,Who?,x,y,A\n', "line 3: a quotation mark"),
     (CSV.replace("answer", "Question"), "line 1.*both 'question' and 'Question'"),
-    (CSV.encode("cp1252"), "line 2: not UTF-8"),
-    (CSV.encode("utf-16"), "line 1: not UTF-8"),
+    (CSV + '"Hi.,Who?,x,y,A\nBye.",Who?,x,y,B\n', "line 3: a quotation mark opens .* line 4"),
+    (HEADER + ",Who?,x,y,A\n", "line 2: the passage is empty"),
+    (CSV + "\u200b,Who?,x,y,A\n", "line 3: the passage is empty, but for invisible"),
+    (LINE + LINE.replace("Zoë ran.", ""), "line 2: the passage is empty"),
+    (CSV.encode() + "Zoë hid.,Who?,x,y,A".encode("cp1252"), "line 3: not UTF-8, though other"),
+    (CSV.encode("cp1252") + "Zoë hid.,Who?,x,y,A".encode(), "line 2: not UTF-8, though other"),
+    (HEADER.encode() + b"\x81\x8d,Who?,x,y,A", "line 2: not UTF-8, UTF-16 or Windows-1252"),
+    (CSV.encode("utf-16-le"), "line 1: not text, or UTF-16 with no byte-order mark"),
+    (gzip.compress(CSV.encode())[:-12], "is a damaged or incomplete gzip file"),
+    (b"\xd0\xcf\x11\xe0\xa1", "is an .xls file or has a password"),
 ]
 
 
@@ -217,7 +245,7 @@ def test_sample_stories_are_distinct_balanced_and_labelled():
         sample_stories("validation")
 
 
-@pytest.mark.parametrize("title", ["Quiz 3\n", "Quiz 3,,,,\n,,,,\nMay 4, 2020,,,\n\n", "sep=,\n"])
+@pytest.mark.parametrize("title", ["Quiz 3\n", "Quiz 3,,,,\n,,,,\nMay 4, 2020,,,\n\n", "sep=,\n", "[Draft] 3\n", "[1]\n", "{name}\n"])
 def test_a_title_above_the_header_is_passed_over(tmp_path, title):
     path = tmp_path / "quiz.csv"
     path.write_text(f"{title}story,Question,A,B,answer\nAda ran.,Who ran?,Bo,Ada,B\n")

@@ -20,7 +20,7 @@ fuzz = settings(
 
 texts = st.text(
     st.sampled_from("\"',;\t\r\n\\ []A1") | st.characters(codec="utf-8"), min_size=1, max_size=8
-).filter(str.strip)
+).filter(lambda text: any(c.isascii() and c.isprintable() and c != " " for c in text))
 examples = st.builds(
     Example, texts, texts, st.lists(texts, min_size=2, max_size=4), st.integers(0, 1), texts
 )

@@ -43,7 +43,7 @@ def test_json_lines_round_trip(tmp_path):
 
 @pytest.mark.parametrize(("name", "delimiter"), [("out.CSV", ","), ("out.tsv", "\t")])
 def test_tables_keep_values_and_hold_no_formula(tmp_path, name, delimiter):
-    formulas = ["=1+1", "+1", "-A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1"]
+    formulas = ["=1+1", "+1", "-A1", "-5+A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1"]
     records = [RECORD] + [RECORD | {"id": text, "answer": text} for text in formulas]
     write_predictions(records, tmp_path / name)
     with (tmp_path / name).open(encoding="utf-8", newline="") as file:
@@ -51,6 +51,63 @@ def test_tables_keep_values_and_hold_no_formula(tmp_path, name, delimiter):
     assert (first["id"], first["index"], first["answer"]) == ("", "1", RECORD["answer"])
     assert all(json.loads(first[key]) == RECORD[key] for key in list(RECORD)[3:])
     assert [(row["id"], row["answer"]) for row in rest] == [("'" + text,) * 2 for text in formulas]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv", "a.csv.gz", "a.jsonl.gz"])
+def test_every_format_carries_every_field(tmp_path, name):
+    import pandas as pd
+
+    later = {"id": "q2", "index": 0, "answer": "-5", "answerable": 0.25, "read": [{"start": 3}]}
+    write_predictions([RECORD | {"answerable": None}, later], path := tmp_path / name)
+    read = {
+        "xlsx": pd.read_excel,
+        "parquet": pd.read_parquet,
+        "csv": pd.read_csv,
+        "jsonl": lambda path: pd.read_json(path, lines=True),
+    }[name.split(".")[1]]
+    first, second = read(path).to_dict("records")
+    assert first["answer"] == RECORD["answer"] and pd.isna(first["answerable"])
+    assert (second["answer"], second["answerable"]) == ("-5", 0.25)
+    spans = json.loads(second["read"]) if isinstance(second["read"], str) else list(second["read"])
+    assert spans == [{"start": 3}]
+    assert names(tmp_path) == [name]
+
+
+def test_a_workbook_holds_no_formula_and_loses_no_text(tmp_path):
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    texts = ["=1+1", "#N/A", "a\0\r\x1b_x0041_", "long " * 10_000]
+    write_predictions([{"answer": text} for text in texts], tmp_path / "a.xlsx")
+    header, *rows = load_workbook(tmp_path / "a.xlsx").active.iter_rows()
+    assert [cell.value for cell in header] == ["answer", "answer (2)"]
+    assert [row[0].data_type for row in rows] == ["s"] * 4
+    assert ["".join(unescape(cell.value or "") for cell in row) for row in rows] == texts
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsx.gz", "a.zip"])
+def test_a_name_never_promises_another_format(tmp_path, name):
+    with pytest.raises(InputError, match="cannot write this format"):
+        write_predictions([RECORD], tmp_path / name)
+
+
+def test_a_checkpoint_or_run_is_no_output(tmp_path):
+    from mc_latent.experiments import run_files as files
+
+    run = tmp_path / "run"
+    for folder in (files.MODEL, files.PREDICTIONS):
+        (run / folder).mkdir(parents=True)
+    for marker in (run / files.RECORD, run / "model/model.json", tmp_path / "model.json"):
+        marker.write_text('{"format": 1}')
+    (tmp_path / "link").symlink_to(run / files.METRICS)
+    own = [files.RECORD, files.METRICS, files.CONFIG, files.CURVE, files.STATE, files.ERROR]
+    own += ["model/model.json", "predictions/dev.jsonl", "../link", "../weights-0.safetensors"]
+    for name in own:
+        with pytest.raises(InputError, match=r"is part of the (run|checkpoint) in"):
+            check_output(run / name)
+    write_predictions([RECORD], run / "predictions/model.json")
+    for name in ("answers.csv", "predictions/mine.jsonl", "predictions/model.json", "../curve.csv"):
+        check_output(run / name)
 
 
 def test_standard_output_without_a_buffer():

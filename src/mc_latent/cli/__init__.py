@@ -13,7 +13,7 @@ from importlib import import_module
 from types import ModuleType
 
 from mc_latent.cli import commands
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, abridge
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, OSError) as error:
-        print(f"mc-latent: error: {error}", file=sys.stderr)
+        print(f"mc-latent: error: {abridge(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

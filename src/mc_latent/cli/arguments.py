@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, brief
 
 if TYPE_CHECKING:
     from mc_latent.data import Example
+    from mc_latent.data.reading import Answers
     from mc_latent.reader import Prediction, Reader
 
-FILE_HELP = "questions: JSON Lines, JSON, CSV, TSV, MCTest, RACE or DREAM; - is standard input"
+FILE_HELP = (
+    "questions: JSON Lines, JSON, CSV, TSV, .xlsx, Parquet, MCTest, RACE or DREAM; "
+    "a folder of them; or - for standard input"
+)
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
@@ -19,21 +23,57 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu or cuda (default: cpu)")
 
 
+def add_file_arguments(parser: ArgumentParser, file_help: str = FILE_HELP) -> None:
+    """FILE, and the options that say how to read it."""
+    parser.add_argument("file", metavar="FILE", help=file_help)
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the column for passage, question, options, answer, label, id, evidence or kind; "
+        "repeat it for each, and list option columns as options=X,Y,Z",
+    )
+    parser.add_argument(
+        "--label-base",
+        type=int,
+        choices=[0, 1],
+        help="the number of the first option, where the answers in FILE cannot show it",
+    )
+
+
 def add_question_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=f"{FILE_HELP}; with --question, plain text")
+    add_file_arguments(parser, f"{FILE_HELP}; with --question, plain text")
     parser.add_argument("--question", help="ask this one question about the text in FILE")
     parser.add_argument("--options", nargs="+", metavar="OPTION", help="that question's options")
 
 
-def read_questions(arguments: Namespace) -> Iterator["Example"]:
+def read_file(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Example"]:
+    """The examples that `add_file_arguments` describes."""
+    from mc_latent.data import read_examples
+
+    columns = {}
+    for pair in arguments.column:
+        field, _, name = pair.partition("=")
+        if not name or field in columns:
+            raise InputError(f"--column {brief(pair)}: expected FIELD=NAME, once for each field")
+        columns[field] = name
+    return read_examples(
+        arguments.file, columns=columns, label_base=arguments.label_base, answers=answers
+    )
+
+
+def read_questions(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Example"]:
     """The examples, with the first already read so that a bad file fails before a model loads."""
-    from mc_latent.data import Example, read_examples, read_passage
+    from mc_latent.data import Example, read_passage, without_markers
 
     if (arguments.question is None) != (arguments.options is None):
         raise InputError("--question and --options go together")
     if arguments.question is not None:
-        return iter([Example(read_passage(arguments.file), arguments.question, arguments.options)])
-    examples = read_examples(arguments.file)
+        passage = read_passage(arguments.file)
+        options = without_markers(arguments.options, passage)
+        return iter([Example(passage, arguments.question, options)])
+    examples = read_file(arguments, answers)
     return chain([next(examples)], examples)
 
 
@@ -44,9 +84,9 @@ def load_reader(arguments: Namespace) -> "Reader":
 
 
 def predict_with_progress(
-    reader: "Reader", examples: Iterable["Example"]
+    reader: "Reader", examples: Iterable["Example"], total: int | None = None
 ) -> Iterable["Prediction"]:
     from tqdm.auto import tqdm
 
-    total = len(examples) if isinstance(examples, list) else None
+    total = len(examples) if isinstance(examples, list) else total
     return tqdm(reader.predict(examples), "answering", total, unit="q", delay=5, mininterval=1)

@@ -3,10 +3,11 @@
 from mc_latent.data.example import Example
 from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
+from mc_latent.data.options import without_markers
 from mc_latent.data.output import check_output, open_output
 from mc_latent.data.overlap import check_held_out
-from mc_latent.data.predictions import write_predictions
-from mc_latent.data.reading import read_examples
+from mc_latent.data.predictions import table_lines, write_predictions
+from mc_latent.data.reading import read_examples, read_splits
 from mc_latent.data.samples import sample_stories
 from mc_latent.data.scores import read_scores, write_scores
 from mc_latent.data.text_files import read_passage
@@ -21,7 +22,10 @@ __all__ = [
     "read_examples",
     "read_passage",
     "read_scores",
+    "read_splits",
     "sample_stories",
+    "table_lines",
+    "without_markers",
     "write_predictions",
     "write_scores",
 ]

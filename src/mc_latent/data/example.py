@@ -3,15 +3,18 @@
 import operator
 from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
-from reprlib import repr as brief
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from mc_latent.errors import InputError
+import regex
+
+from mc_latent.errors import InputError, brief
 
 MAX_PASSAGE_CHARACTERS = 2_000_000
 MAX_QUESTION_CHARACTERS = 5_000
 MAX_OPTION_CHARACTERS = 5_000
+
+_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]")
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,8 @@ def _check_text(text: object, name: str, limit: int) -> None:
         raise InputError(f"{name} must be text, not {type(text).__name__}")
     if len(text) > limit:
         raise InputError(f"{name} has {len(text):,} characters; the limit is {limit:,}")
-    if not text or text.isspace():
-        raise InputError(f"{name} is empty")
+    if not _VISIBLE.search(text):
+        raise InputError(f"{name} is empty" + ", but for invisible characters" * bool(text.strip()))
     try:
         text.encode()
     except UnicodeEncodeError as error:

@@ -1,81 +1,82 @@
-"""JSON Lines and JSON documents of native rows, RACE articles or DREAM dialogues."""
+"""JSON Lines, JSON documents and Python objects: rows, RACE articles or DREAM dialogues."""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
-from reprlib import repr as brief
 from typing import Any
 
-from mc_latent.data.answers import by_letter, by_text
+from mc_latent.data.columns import Columns, KeyStyle, find_layout
 from mc_latent.data.example import Example
-from mc_latent.data.rows import example_from_mapping
+from mc_latent.data.rows import Record
 from mc_latent.data.text_files import MAX_JSON_CHARACTERS, Lines, filled, join_lines, located
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, brief
 
 MAX_NESTING = 50
 
 
-def parse_json_lines(lines: Lines) -> Iterator[Example]:
-    """A record a line."""
+def parse_json_lines(lines: Lines, named: Columns) -> Iterator[Record | Example]:
+    """An object a line."""
     for number, line in filled(lines):
-        record = _decode(line.rstrip(), number)
-        with located(f"line {number}"):
-            yield from examples_from_record(record)
+        yield from _records(_decode(line.rstrip(), number), named, f"line {number}")
 
 
-def parse_json_document(lines: Lines, first_line: int) -> Iterator[Example]:
-    """An array of records, or one record spread over several lines."""
+def parse_json_document(
+    lines: Lines, first_line: int, named: Columns
+) -> Iterator[Record | Example]:
+    """An array of objects, or one object spread over several lines."""
     document = _decode(join_lines(lines, MAX_JSON_CHARACTERS), first_line)
-    for number, record in enumerate(document if isinstance(document, list) else [document], 1):
-        with located(f"record {number}"):
-            yield from examples_from_record(record)
+    return parse_objects(document if isinstance(document, list) else [document], named, "record", 1)
 
 
-def examples_from_record(record: Any) -> Iterator[Example]:
-    """The one or more questions in a record."""
-    match record:
-        case Example():
-            yield record
-        case {"article": article, "questions": list(questions), "options": list(options)}:
-            answers = record.get("answers") or [None] * len(questions)
-            if not isinstance(answers, list) or not len(questions) == len(options) == len(answers):
-                raise InputError("questions, options and answers must be lists of one length")
-            triples = list(zip(questions, options, answers, strict=True))
-            yield from _about(article, record.get("id"), triples, by_letter)
-        case Mapping():
-            yield example_from_mapping(record)
-        case [list(turns), list(questions), name] if all(isinstance(q, dict) for q in questions):
-            triples = [(q.get("question"), q.get("choice"), q.get("answer")) for q in questions]
-            yield from _about(turns, name, triples, by_text)
-        case _:
-            raise InputError(
-                f"expected a passage, a question and options under their names, not {_kind(record)}"
-            )
+def parse_objects(
+    objects: Iterable[Any], named: Columns, unit: str, start: int
+) -> Iterator[Record | Example]:
+    """Objects that messages call `unit` and count from `start`."""
+    for number, each in enumerate(objects, start):
+        yield from _records(each, named, f"{unit} {number}")
 
 
-def _kind(record: object) -> str:
-    return "null" if record is None else f"a bare {type(record).__name__}"
+def _records(given: Any, named: Columns, place: str) -> Iterable[Record | Example]:
+    """The one or more questions in an object."""
+    with located(place):
+        match given:
+            case Example():
+                return [given]
+            case {"article": article, "questions": list(questions), "options": list(options)}:
+                keys = given.get("answers") or [None] * len(questions)
+                if not isinstance(keys, list) or not len(questions) == len(options) == len(keys):
+                    raise InputError("questions, options and answers must be lists of one length")
+                triples = list(zip(questions, options, keys, strict=True))
+                return _about(article, given.get("id"), triples, "letter", place)
+            case Mapping():
+                layout = find_layout(tuple(map(str, given)), named)
+                return [Record(place, layout, list(given.values()))]
+            case [list(turns), list(asked), name] if all(isinstance(q, dict) for q in asked):
+                triples = [(q.get("question"), q.get("choice"), q.get("answer")) for q in asked]
+                return _about(turns, name, triples, "text", place)
+        kind = "null" if given is None else f"a bare {type(given).__name__}"
+        raise InputError(
+            f"expected a passage, a question and options under their names, not {kind}"
+        )
 
 
 def _about(
-    passage: Any,
-    name: Any,
-    questions: list[tuple[Any, Any, Any]],
-    find_answer: Callable[[Any, Sequence[str]], int],
-) -> Iterator[Example]:
+    passage: Any, name: Any, questions: list[tuple[Any, Any, Any]], style: KeyStyle, place: str
+) -> list[Record]:
     if not questions:
         raise InputError("the passage has no questions")
-    for index, (question, options, answer) in enumerate(questions):
-        with located(f"question {index + 1}"):
-            row = {"passage": passage, "question": question, "options": options}
-            example = example_from_mapping(
-                row | {"id": None if name is None else f"{name}.{index}"}
-            )
-            if answer is not None:
-                example = replace(example, answer=find_answer(answer, example.options))
-        yield example
+    layout = find_layout(("answer", "question", "options", "passage", "id"), Columns())
+    layout = replace(layout, keys={0: style})
+    return [
+        Record(
+            f"{place}: question {index + 1}",
+            layout,
+            [answer, question, options, passage, None if name is None else f"{name}.{index}"],
+        )
+        for index, (question, options, answer) in enumerate(questions)
+    ]
 
 
 def _decode(text: str, first_line: int) -> Any:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from reprlib import repr as brief
 
 from mc_latent.data.example import MAX_PASSAGE_CHARACTERS, Example
 from mc_latent.data.text_files import Lines, display_name, filled, located, read_lines
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, brief
 
 QUESTIONS_PER_STORY = 4
 OPTION_LETTERS = ("A", "B", "C", "D")
@@ -29,6 +28,7 @@ def unescape(story: str) -> str:
 
 def answer_files(tsv: Path) -> list[Path]:
     """Where a TSV file's answers may be: beside it, or in the release's separate archive."""
+    tsv = tsv.with_suffix("") if tsv.suffix == ".gz" else tsv
     name = tsv.stem + (".ANS" if tsv.suffix.isupper() else ".ans")
     return [tsv.parent / name, tsv.absolute().parent.parent / "MCTestAnswers" / name]
 

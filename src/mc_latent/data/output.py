@@ -11,8 +11,9 @@ from typing import BinaryIO, TextIO, cast
 
 from boltons.fileutils import atomic_save
 
+from mc_latent.data.files import files_under
 from mc_latent.data.mctest_formats import answer_files
-from mc_latent.data.reading import files_under
+from mc_latent.data.results import result_at
 from mc_latent.data.text_files import display_name
 from mc_latent.errors import InputError
 
@@ -21,17 +22,25 @@ _STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def check_output(output: str | Path | None, *inputs: str | Path | None) -> None:
-    """Refuse an output that cannot be written, or that would change one of `inputs`."""
-    if output is None or _descriptor(output) is not None:
+    """Refuse an output that cannot be written, or would change an input, a checkpoint or a run."""
+    _check_writable(output)
+    if (path := output_file(output)) is None:
         return
-    path = Path(output).expanduser()
-    with _write_errors(output):
-        problem = _why_unwritable(path)
-        if not problem and not _is_stream(path):
-            overlaps = (_overlap(path, Path(each).expanduser()) for each in inputs if each)
-            problem = next(filter(None, overlaps), None)
+    with _write_errors(str(output)):
+        overlaps = (_overlap(path, Path(each).expanduser()) for each in inputs if each)
+        problem = next(filter(None, overlaps), None)
+        if not problem and (result := result_at(path)):
+            problem = f"is part of {result}; write somewhere else"
     if problem:
-        raise InputError(f"{display_name(output)}: {problem}")
+        raise InputError(f"{display_name(str(output))}: {problem}")
+
+
+def output_file(output: str | Path | None) -> Path | None:
+    """The file that writing to `output` replaces; None for a standard stream, pipe or device."""
+    if output is None or _descriptor(output) is not None:
+        return None
+    path = Path(output).expanduser()
+    return None if _is_stream(path) else _real(path)
 
 
 @contextmanager
@@ -41,14 +50,29 @@ def open_output(output: str | Path | None) -> Iterator[TextIO]:
     A file appears, or replaces the old one, only when the block ends without an error. A link is
     followed. Pipes and devices are written directly. BrokenPipeError is left to the caller.
     """
-    check_output(output)
-    target = "-" if output is None else output
-    if _descriptor(target) == 1 and not hasattr(sys.stdout, "buffer"):  # Jupyter
+    if _descriptor(output or "-") == 1 and not hasattr(sys.stdout, "buffer"):  # Jupyter
         yield sys.stdout
         return
-    with _write_errors(target), _open_bytes(target) as file:
+    with open_binary_output(output) as file:
         yield cast(TextIO, codecs.getwriter("utf-8")(file))
+
+
+@contextmanager
+def open_binary_output(output: str | Path | None) -> Iterator[BinaryIO]:
+    """Like `open_output`, for bytes."""
+    _check_writable(output)
+    target = "-" if output is None else output
+    with _write_errors(target), _open_bytes(target) as file:
+        yield file
         file.flush()
+
+
+def _check_writable(output: str | Path | None) -> None:
+    if output is not None and _descriptor(output) is None:
+        with _write_errors(output):
+            problem = _why_unwritable(Path(output).expanduser())
+        if problem:
+            raise InputError(f"{display_name(output)}: {problem}")
 
 
 @contextmanager
@@ -134,7 +158,7 @@ def _overlap(output: Path, source: Path) -> str | None:
         return f"is inside the input folder {display_name(source)}; write somewhere else"
     else:
         files = list(files_under(source))
-        files += [ans for tsv in files if tsv.suffix.lower() == ".tsv" for ans in answer_files(tsv)]
+        files += [ans for tsv in files if ".tsv" in tsv.name.lower() for ans in answer_files(tsv)]
     if any(_is_same_file(output, file) for file in files):
         return f"would overwrite the input ({display_name(source)}); write somewhere else"
     return None

@@ -1,121 +1,126 @@
 """The one way in: examples from any supported file, folder or table."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
-from mc_latent.data import mctest_formats
+from mc_latent.data.columns import Columns, not_found
 from mc_latent.data.example import Example
-from mc_latent.data.json_formats import examples_from_record, parse_json_document, parse_json_lines
-from mc_latent.data.tables import parse_frame, parse_table
-from mc_latent.data.text_files import display_name, filled, located, read_lines
-from mc_latent.errors import InputError
+from mc_latent.data.files import data_files, parse_file
+from mc_latent.data.json_formats import parse_objects
+from mc_latent.data.keys import Row
+from mc_latent.data.numbering import Numbering
+from mc_latent.data.overlap import check_held_out
+from mc_latent.data.rows import Record, row_from_record
+from mc_latent.data.tables import parse_frame
+from mc_latent.data.text_files import display_name, located
+from mc_latent.errors import InputError, brief
 
-_NOT_DATA = re.compile(r"\..*|.*\.ans|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.I)
+Source = str | os.PathLike[str] | Iterable[Any]
+Answers = Literal["read", "try", "ignore"]
 
 
 def read_examples(
-    source: str | os.PathLike[str] | Iterable[Any], *, allow_empty: bool = False
+    source: Source,
+    *,
+    columns: Columns | Mapping[str, Any] | None = None,
+    label_base: int | None = None,
+    answers: Answers = "read",
+    allow_empty: bool = False,
 ) -> Iterator[Example]:
     """The questions in `source`, lazily and in order.
 
-    `source` is a file, a folder of files, "-" for standard input, a DataFrame, a Hugging Face
-    dataset or any iterable of mappings. A file's content decides its format. A row that cannot be
-    read raises InputError when its turn comes; none is skipped.
+    A row that cannot be read raises InputError when its turn comes; none is skipped.
+
+    Args:
+        source: A file, a folder of files, "-" for standard input, a DataFrame, a Hugging Face
+            dataset, or any iterable of mappings or Examples. A file's content decides its format.
+        columns: Your names for any of passage, question, options, answer, label, id, evidence
+            and kind. For options, one name or a list of names.
+        label_base: The number of the first option, 0 or 1, where the data cannot show it.
+        answers: "try" leaves an answer that cannot be read unknown, with a warning. "ignore"
+            does not look at answers or evidence.
+        allow_empty: Accept a source with no questions.
 
     Examples:
-        >>> row = {"Story": "Ada ran.", "Question": "Who?", "A": "Bo", "B": "Ada", "Answer": "B"}
-        >>> [(example.options, example.answer) for example in read_examples([row])]
-        [(('Bo', 'Ada'), 1)]
+        >>> row = {"Story": "Ada ran.", "Ask": "Who?", "A": "Bo", "B": "Ada", "Answer": "B"}
+        >>> [example] = read_examples([row], columns={"question": "Ask"})
+        >>> example.options, example.answer
+        (('Bo', 'Ada'), 1)
     """
+    if answers not in get_args(Answers):
+        raise InputError(f"answers must be read, try or ignore, not {brief(answers)}")
+    with_labels = answers != "ignore"
+    records = _records(source, Columns.of(columns), with_labels, allow_empty)
+    rows = _rows(records, with_labels, check_names=with_labels)
+    return Numbering(label_base).answered(rows, strict=answers == "read")
+
+
+def read_splits(
+    sources: Mapping[str, Source],
+    *,
+    columns: Columns | Mapping[str, Any] | None = None,
+    label_base: int | None = None,
+) -> dict[str, list[Example]]:
+    """A training set and then its held-out sets, by name, read together.
+
+    Answers that count from 1 in the first do so in the rest, which may be too small to show it.
+    A question with an answer may be in only one of the sets.
+    """
+    named, numbering = Columns.of(columns), Numbering(label_base)
+    splits: dict[str, list[Example]] = {}
+    for name, source in sources.items():
+        records = _records(source, named, with_labels=True, allow_empty=False)
+        rows = _rows(records, with_labels=True, check_names=not splits)
+        splits[name] = list(numbering.answered(rows))
+    for earlier, later in combinations(splits, 2):
+        if any(example.answer is not None for example in splits[later]):
+            check_held_out(splits[earlier], splits[later], (earlier, later))
+    return splits
+
+
+def _rows(
+    records: Iterable[Record | Example], with_labels: bool, check_names: bool
+) -> Iterator[Row]:
+    for record in records:
+        if isinstance(record, Example):
+            yield Row("", record)
+            continue
+        with located(record.place):
+            # Once one row has shown that the names are spelt right, others may go without.
+            if check_names and record.layout.absent:
+                raise not_found(record.layout.absent[0], record.layout.header)
+            check_names = False
+            row = row_from_record(record, with_labels)
+        yield row
+
+
+def _records(
+    source: Source, named: Columns, with_labels: bool, allow_empty: bool
+) -> Iterator[Record | Example]:
+    parts: Iterable[tuple[str, Iterator[Record | Example]]]
     if isinstance(source, str | os.PathLike):
-        for path in _files(Path(source)):
-            yield from _named(display_name(path), _parse_file(path), allow_empty)
+        files = ((display_name(path), path) for path in data_files(Path(source)))
+        parts = ((n, _within(n, parse_file(path, named, with_labels))) for n, path in files)
     elif hasattr(source, "itertuples"):
-        yield from _named("the DataFrame", parse_frame(source), allow_empty)
+        parts = [("the DataFrame", _within("the DataFrame", parse_frame(source, named)))]
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
-        yield from _named("the data", _parse_records(source), allow_empty)
+        parts = [("the data", parse_objects(source, named, "the data: row", start=0))]
     else:
         raise InputError(
             f"cannot read examples from a {type(source).__name__}: "
             "give a path, a DataFrame, one split of a dataset or a list of rows"
         )
+    for name, records in parts:
+        if (first := next(records, None)) is not None:
+            yield from chain([first], records)
+        elif not allow_empty:
+            raise InputError(f"{name}: holds no questions")
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """A folder's data files at any depth, 2.txt before 10.txt."""
-    seen: set[Path] = set()
-
-    def visit(path: Path) -> Iterator[Path]:
-        if not path.is_dir():
-            yield path
-        elif path.resolve() not in seen:  # Links can form a loop.
-            seen.add(path.resolve())
-            for child in sorted(path.iterdir(), key=_natural_order):
-                if not _NOT_DATA.fullmatch(child.name):
-                    yield from visit(child)
-
-    return visit(folder)
-
-
-def _natural_order(path: Path) -> tuple[str, str]:
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), path.name), path.name
-
-
-def _files(path: Path) -> list[Path]:
-    if str(path) == "-":
-        return [path]
-    with located(display_name(path)):
-        try:
-            files = list(files_under(path.expanduser()))
-        except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from None
-        if not files:
-            raise InputError("the folder holds no data files")
-        by_stem: dict[tuple[Path, str], Path] = {}
-        for file in files:
-            if (twin := by_stem.setdefault((file.parent, file.stem), file)) != file:
-                raise InputError(
-                    f"{twin.name!r} and {file.name!r} look like the same data twice; name one file"
-                )
-    return files
-
-
-def _named(name: str, examples: Iterator[Example], allow_empty: bool) -> Iterator[Example]:
+def _within(name: str, records: Iterator[Record | Example]) -> Iterator[Record | Example]:
     with located(name):
-        if (first := next(examples, None)) is None:
-            if allow_empty:
-                return
-            raise InputError("holds no questions")
-        yield first
-        yield from examples
-
-
-def _parse_records(records: Iterable[Any]) -> Iterator[Example]:
-    for position, record in enumerate(records):
-        with located(f"row {position}"):
-            yield from examples_from_record(record)
-
-
-def _parse_file(path: Path) -> Iterator[Example]:
-    rest = read_lines(path)
-    if (first := next(filled(rest), None)) is None:
-        return
-    number, line = first
-    lines = chain([first], rest)
-    text = line.strip()
-    if text.startswith("[") or (text.startswith("{") and text.endswith(("{", "[", '",'))):
-        yield from parse_json_document(lines, number)
-    elif text.startswith("{") or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        yield from parse_json_lines(lines)
-    elif mctest_formats.TXT_START.match(line):
-        yield from mctest_formats.parse_txt(lines)
-    elif mctest_formats.TSV_START.match(line):
-        found = [file for file in mctest_formats.answer_files(path) if file.is_file()]
-        answers = mctest_formats.read_answers(found[0]) if found else None
-        yield from mctest_formats.parse_tsv(lines, answers)
-    else:
-        yield from parse_table(lines)
+        for each in records:
+            yield each._replace(place=f"{name}: {each.place}") if isinstance(each, Record) else each

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from reprlib import repr as brief
 from typing import Any
 
 from mc_latent.data.mctest_formats import OPTION_LETTERS, QUESTIONS_PER_STORY
 from mc_latent.data.output import open_output
 from mc_latent.data.text_files import display_name, filled, located, read_lines
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, brief
 
 
 def read_scores(path: str | Path) -> list[tuple[float, ...]]:

@@ -1,0 +1,115 @@
+"""A row's answer key, with what the row's shape says about how to read it."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mc_latent.data.answers import (
+    by_letter,
+    by_letter_or_text,
+    by_text,
+    options_that_say,
+)
+from mc_latent.data.cells import is_blank, whole_number
+from mc_latent.data.columns import KeyStyle, Layout, normalise
+from mc_latent.data.example import Example
+
+_NUMBERED_OPTION = re.compile(r"(?:option|choice|answer)_?([0-9]+)")
+
+
+class Series(NamedTuple):
+    """The keys of a source that are all read in one way."""
+
+    column: str
+    first_option: str
+    """Tells apart the shapes in a folder of several data sets."""
+    may_be_text: bool
+    is_text: bool
+    """Text that may be a position, as in a CSV file, and not a number that may be text."""
+
+
+class Key(NamedTuple):
+    series: Series
+    value: Any
+    style: KeyStyle
+    number: int | None
+    """Set when the key is a number, whose meaning depends on the rest of its series."""
+    usual_base: int | None
+    """What the row's shape says that positions count from; None if it says nothing, or both."""
+    labelled: int | None
+    """The option that the row itself calls by this key."""
+
+    def worded_index(self, options: Sequence[str]) -> int:
+        """The index, for a key that is no number."""
+        if self.labelled is not None:
+            return self.labelled
+        find = {"letter": by_letter, "text": by_text}.get(self.style, by_letter_or_text)
+        return find(self.value, options)
+
+
+class Row(NamedTuple):
+    """A question whose keys are still to be read."""
+
+    place: str
+    example: Example
+    keys: tuple[Key, ...] = ()
+
+
+def read_key(
+    layout: Layout,
+    column: int,
+    value: Any,
+    options: Sequence[str],
+    labels: Sequence[str],
+    has_numbered_markers: bool,
+) -> Key | None:
+    """The key in a cell, if there is one. `labels` are the row's own names for its options."""
+    style, number = layout.keys[column], whole_number(value)
+    if layout.names[column] == "correct_option" and layout.has("query"):  # LogiQA
+        style = "position"
+    # Hugging Face writes -1 where a split's labels are withheld.
+    is_withheld = number == -1 and (style == "position" or not options_that_say(value, options))
+    if is_blank(value) or is_withheld:
+        return None
+    if number is None and (layout.is_mctest or layout.has("example_id", "article", "options")):
+        style = "letter"  # The Hugging Face rows of MCTest and RACE
+    first_option = layout.names[(*layout.option_columns, layout.fields.get("options", column))[0]]
+    is_text = style == "any" and isinstance(value, str)
+    series = Series(layout.header[column], first_option, style == "any", is_text)
+    labelled = _labelled(value, layout, labels, options) if style == "any" else None
+    if labelled is not None or style in ("letter", "text") or number is None:
+        return Key(series, value, style, None, None, labelled)
+    base = _usual_base(layout, layout.names[column], series)
+    if has_numbered_markers and base != 1:
+        base = 1 if is_text else None
+    return Key(series, value, style, number, base, None)
+
+
+def _usual_base(layout: Layout, name: str, series: Series) -> int | None:
+    headings = [layout.header[column] for column in layout.option_columns]
+    is_social_iqa = name == "label" and headings == ["answerA", "answerB", "answerC"]
+    is_quality = name == "gold_label" and layout.has("article", "options")
+    if is_social_iqa or is_quality or name == "correct_answer_num":
+        return 1
+    if headings and series.first_option.endswith("1"):
+        return 1 if series.may_be_text else None
+    if headings and series.first_option.endswith("0"):
+        return 0
+    # Data sets use these two names for either base.
+    is_open = name == "gold_label" or (name == "correct_option" and series.may_be_text)
+    return None if is_open or series.is_text else 0
+
+
+def _labelled(
+    value: Any, layout: Layout, labels: Sequence[str], options: Sequence[str]
+) -> int | None:
+    """The place of one of ARC's labels, or of the column that "Option 2" names."""
+    given = str(value).strip().upper()
+    if match := _NUMBERED_OPTION.fullmatch(normalise(given[:20])):
+        if any(given == option.strip().upper() for option in options):
+            return None
+        numbers = ["".join(re.findall("[0-9]", layout.names[c])) for c in layout.option_columns]
+        given = match[1]
+        labels = numbers if any(numbers) else [str(n + 1) for n in range(len(options))]
+    places = [at for at, label in enumerate(labels[: len(options)]) if label.upper() == given]
+    return places[0] if len(places) == 1 else None
