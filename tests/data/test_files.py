@@ -82,7 +82,15 @@ def test_json_numbers_as_options_keep_their_spelling(read):
 
 
 def test_a_tsv_without_quoting_keeps_its_quotation_marks_and_rows(read):
-    passages = ['"Run," said Bo.', '"Never closed', "Plain.", 'Bo said "run"', '"Go.', "Mid.", 'Gone."']
+    passages = [
+        '"Run," said Bo.',
+        '"Never closed',
+        "Plain.",
+        'Bo said "run"',
+        '"Go.',
+        "Mid.",
+        'Gone."',
+    ]
     rows = "".join(f"{passage}\tWho?\tBo\tCy\tA\n" for passage in passages)
     assert [each.passage for each in read(HEADER.replace(",", "\t") + rows)] == passages
 
@@ -245,7 +253,17 @@ def test_sample_stories_are_distinct_balanced_and_labelled():
         sample_stories("validation")
 
 
-@pytest.mark.parametrize("title", ["Quiz 3\n", "Quiz 3,,,,\n,,,,\nMay 4, 2020,,,\n\n", "sep=,\n", "[Draft] 3\n", "[1]\n", "{name}\n"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Quiz 3\n",
+        "Quiz 3,,,,\n,,,,\nMay 4, 2020,,,\n\n",
+        "sep=,\n",
+        "[Draft] 3\n",
+        "[1]\n",
+        "{name}\n",
+    ],
+)
 def test_a_title_above_the_header_is_passed_over(tmp_path, title):
     path = tmp_path / "quiz.csv"
     path.write_text(f"{title}story,Question,A,B,answer\nAda ran.,Who ran?,Bo,Ada,B\n")

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -20,7 +21,7 @@ fuzz = settings(
 
 texts = st.text(
     st.sampled_from("\"',;\t\r\n\\ []A1") | st.characters(codec="utf-8"), min_size=1, max_size=8
-).filter(lambda text: any(c.isascii() and c.isprintable() and c != " " for c in text))
+).filter(lambda text: any(unicodedata.category(c)[0] in "LNPS" for c in text))
 examples = st.builds(
     Example, texts, texts, st.lists(texts, min_size=2, max_size=4), st.integers(0, 1), texts
 )
@@ -72,7 +73,8 @@ def test_tables_and_json_lines_round_trip(path, written, delimiter, quote_all):
             options = (*each.options, "", "")[:4]
             table.writerow([each.id, each.question, *options, each.answer, each.passage])
     assert list(read_examples(path)) == written
-    lines = (json.dumps(vars(each), ensure_ascii=False) for each in written)
+    rows = (vars(each) | {"answer": None, "label": each.answer} for each in written)
+    lines = (json.dumps(row, ensure_ascii=False) for row in rows)
     path.write_text("\n".join(lines), encoding="utf-8")
     assert list(read_examples(path)) == written
 

@@ -154,7 +154,7 @@ def test_other_sources_are_refused(source):
         {"context": 0, "question": 0, "answers": 0, "correct_answer_id": 1},  # QuAIL
         {"context": 0, "question": 0, "answers": 0, "label": 1},  # ReClor
         {"context": 0, "query": 0, "options": 0, "correct_option": 1},  # LogiQA
-        {"text": 0, "question": 0, "options": 0, "answer": 1},  # LogiQA 2.0
+        {"text": 0, "question": 0, "options": 0, "answer": "B"},  # LogiQA 2.0's names
         {"article": 0, "question": 0, "options": 0, "gold_label": 2, "writer_label": 1},  # QuALITY
         {"context": 0, "question": 0, "label": "2\n"}  # Social IQa
         | {"answerA": "Ada", "answerB": "Bo", "answerC": "Cy"},

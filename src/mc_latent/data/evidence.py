@@ -10,11 +10,11 @@ from mc_latent.errors import InputError, brief
 _QUOTATION_MARKS = "\"'‘’“”"
 
 
-def evidence_spans(value: Any, passage: str) -> list[Any]:
+def evidence_spans(value: Any, passage: str) -> tuple[Any, ...]:
     """Offsets for `Example` to check. A quotation stands for every place where it occurs.
 
     >>> evidence_spans('"Bo hid."', "Ada ran. Bo\\nhid.")
-    [(9, 16)]
+    ((9, 16),)
     """
     items = unpack(value)
     spans: list[Any] = []
@@ -25,7 +25,7 @@ def evidence_spans(value: Any, passage: str) -> list[Any]:
             spans.append((whole_number(item.get("start")), whole_number(item.get("end"))))
         else:
             spans.append(item)
-    return spans
+    return tuple(spans)
 
 
 def _quoted(text: str, passage: str) -> list[tuple[int, int]]:

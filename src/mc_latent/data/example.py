@@ -14,7 +14,9 @@ MAX_PASSAGE_CHARACTERS = 2_000_000
 MAX_QUESTION_CHARACTERS = 5_000
 MAX_OPTION_CHARACTERS = 5_000
 
-_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]")
+_VISIBLE = regex.compile(
+    r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]"
+)
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,8 @@ def _survey(
 ) -> tuple[list[Reading], list[int | None]]:
     """The readings that fit every key, and the base that each key's row suggests."""
     every: list[Reading] = [0, 1, "text"] if series.may_be_text else [0, 1]
-    fitting, usual, highest = every, [], ""
+    usual: list[int | None] = []
+    fitting, highest = every, ""
     keys = ((row, key) for row in rows if isinstance(row, Row) for key in row.keys)
     for row, key in keys:
         if key.series != series or (key.number is None and not series.is_text):

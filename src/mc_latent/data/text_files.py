@@ -6,7 +6,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -98,7 +98,7 @@ def decode_lines(file: BinaryIO, limit: int = MAX_JSON_CHARACTERS) -> Lines:
             is_ascii = is_ascii and line.isascii()
             yield number, line
     finally:
-        if not text.closed:
+        with suppress(ValueError):  # The file may be closed already.
             text.detach()  # Standard input stays open.
 
 
