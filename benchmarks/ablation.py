@@ -7,21 +7,21 @@ import argparse
 from collections.abc import Sequence
 
 import numpy as np
+from mc_latent.experiments.splits import encode
 from scipy.special import log_softmax
 
 from mc_latent.data import load_mctest
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.cross_validation import cross_validate
 from mc_latent.experiments.evaluation.diagnostics import calibration
-from mc_latent.experiments.fitting import Run
-from mc_latent.experiments.splits import encode
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.structured import OPTION_MATCH
 from mc_latent.reader import Model
 from mc_latent.scorers import inputs_of
 from mc_latent.text.sources import make_annotator, make_vectors
 from mc_latent.training.calibration import fit_temperature
+from mc_latent.training.cross_validation import cross_validate
 from mc_latent.training.metrics import credit
+from mc_latent.training.recipe import Run
 
 GROUPS = dict.fromkeys(feature.group for feature in OPTION_MATCH.features)
 ROWS = {

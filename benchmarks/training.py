@@ -18,7 +18,6 @@ import torch
 from numpy_transcription import Vectors
 
 from mc_latent.data import load_mctest
-from mc_latent.experiments.fitting import Recipe, Run, fit, start_fit
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache
 from mc_latent.features.canonical import canonical
@@ -27,6 +26,9 @@ from mc_latent.reader import Architecture, Model
 from mc_latent.scorers import inputs_of
 from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.vectors import SpacyVectors
+from mc_latent.training import Recipe, Run
+from mc_latent.training.fitting import Fitting
+from mc_latent.training.initial import initial_models
 
 PAPER = Architecture(("lexical", "question_tree", "answer_tree", "frame", "sentence_pair"))
 RECIPE = Recipe(epochs=10, feature_scale=30, distance_weight=-3)
@@ -40,11 +42,11 @@ def cached_questions() -> list[Encoded]:
 
 
 def with_numpy(questions: Sequence[Encoded], run: Run) -> Vectors:
-    initial = start_fit(PAPER, questions, [run], RECIPE).model.state_dict()
+    initial = initial_models(PAPER, questions, [run], RECIPE)[0].double().state_dict()
     return numpy_transcription.train(
         [numpy_transcription.prepare(question) for question in questions],
         [question.example.answer for question in questions],
-        {key: value[0].numpy() for key, value in initial.items()},
+        {key: value.numpy() for key, value in initial.items()},
         RECIPE.epochs,
         run.rate,
     )
@@ -53,7 +55,11 @@ def with_numpy(questions: Sequence[Encoded], run: Run) -> Vectors:
 def with_library(questions: Sequence[Encoded], runs: Sequence[Run], run: Run) -> Vectors:
     """The weights of `run`, which trains alone unless there are `runs` to stack it with."""
     runs = runs or [run]
-    model = fit(PAPER, questions, runs, RECIPE)[runs.index(run)]
+    models = [each.double() for each in initial_models(PAPER, questions, runs, RECIPE)]
+    fitting = Fitting(models, questions, runs, RECIPE)
+    while not fitting.is_finished:
+        fitting.run_epoch()
+    model = models[runs.index(run)]
     return {key: weight.detach().numpy() for key, weight in model.named_parameters()}
 
 

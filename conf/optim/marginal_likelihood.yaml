@@ -2,6 +2,8 @@
 # Adam on a softmax that sums over all alignments.
 optim:
   loss: marginal_likelihood
+  optimizer: null
+  batch_size: null
   rate: 0.02
   weight_decay: 0.02
 trainer:

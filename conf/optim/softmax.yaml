@@ -2,6 +2,8 @@
 # Adam on a softmax over each option's best alignment.
 optim:
   loss: softmax
+  optimizer: null
+  batch_size: null
   rate: 0.02
   weight_decay: 0.02
 trainer:

@@ -7,8 +7,8 @@ from hydra.core.global_hydra import GlobalHydra
 
 from mc_latent.cli import main
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.fitting import Recipe
 from mc_latent.experiments.run_files import groups
+from mc_latent.training import Recipe
 from tests.experiments.commands import launch
 
 pytestmark = pytest.mark.usefixtures("workspace")

@@ -79,8 +79,8 @@ def test_no_job_outlives_its_sweep(launcher, stop, workspace):
     assert gather("out").status.tolist() == ["unfinished"] * 2
 
 
-def test_a_job_on_a_warm_cache_imports_neither_a_parser_nor_the_compiler(workspace):
-    run("first")
-    done, seen = launch(workspace, *QUICK, "output=second")
+def test_a_perceptron_job_on_a_warm_cache_imports_neither_a_parser_nor_the_compiler(workspace):
+    run("first", "optim=perceptron")
+    done, seen = launch(workspace, *QUICK, "optim=perceptron", "output=second")
     assert done.returncode == 0
     assert {line for line in seen if line.startswith("import")} == {"import torch"}

@@ -4,10 +4,10 @@ from scipy.special import log_softmax, softmax
 
 from mc_latent import load
 from mc_latent.data import sample_stories
-from mc_latent.experiments import mixing
 from mc_latent.experiments.configs import compose
 from mc_latent.experiments.training import train
 from mc_latent.model.language_model.pretrained import Pretrained
+from mc_latent.training import mixing
 from tests.experiments.commands import read_lines
 
 pytest.importorskip("transformers")

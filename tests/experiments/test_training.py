@@ -92,7 +92,7 @@ def test_cross_validation_equals_separate_runs_and_never_reads_test(workspace):
     assert first_seed == pytest.approx(graded(pool, records)["all"])
     assert metrics["objective"] == metrics["accuracy"]["cross_validation"]["all"]
 
-    final = run("final", "trainer=final")
+    final = run("final", "trainer=final", "trainer.use_evidence=false")  # The files mark none.
     assert final["objective"] is None
     assert final["questions"] == {"train": len(pool), "test": 16}
     expected = dict(load("final").model.named_parameters())

@@ -3,8 +3,8 @@ import torch
 
 from mc_latent import Example, load
 from mc_latent.data import sample_stories
+from mc_latent.model.checkpoint import SHIPPED
 from mc_latent.reader import Architecture, Model, Reader
-from mc_latent.reader.reader import SHIPPED
 from scripts.chromium import find_chromium, open_chromium
 
 PAPER = ("lexical", "question_tree", "answer_tree", "frame", "sentence_pair")

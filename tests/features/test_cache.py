@@ -1,3 +1,4 @@
+import threading
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -89,10 +90,19 @@ def test_changed_feature_code_never_meets_a_stale_entry(parser, cache, monkeypat
     assert len(cache.sizes()) == 2 * entries
 
 
-def test_a_users_own_feature_is_always_recomputed(parser, cache):
-    for value in (1, 2):
-        table = Table("own", "option", (Feature("f", "g", lambda _, v=value: np.full(1, v)),))
-        assert encode(parser, cache, [table])[0].features["own"] == value
+def test_a_users_own_feature_is_cached_until_it_changes(parser, cache):
+    def own(compute, version=""):
+        table = Table("own", "option", (Feature("f", "g", compute),), version)
+        return encode(parser, cache, [table])[0].features["own"].item()
+
+    def noise(_):
+        return np.random.default_rng().random(1)
+
+    assert own(noise) == own(noise) != own(noise, version="2")
+    assert [own(lambda _, v=value: np.full(1, v)) for value in (1, 2)] == [1, 2]
+    assert [own(lambda _: np.full(1, 3)), own(lambda _: np.full(1, 4))] == [3, 4]
+    lock = threading.Lock()  # It hides what the function holds, so nothing is stored.
+    assert own(lambda _: lock and noise(_)) != own(lambda _: lock and noise(_))
 
 
 def test_the_least_recently_used_entries_go_past_the_bound(tmp_path):

@@ -15,6 +15,7 @@ from mc_latent.features.canonical import canonical
 from mc_latent.model.language_model.excerpts import reading_order
 from mc_latent.model.language_model.pretrained import Pretrained
 from mc_latent.reader import Architecture, Model, Reader
+from mc_latent.training.initial import initial_model
 from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_model
 
 EXAMPLES = sample_stories("dev")[:6]
@@ -40,7 +41,7 @@ def hybrid(structured):
         names = (*structured.model.architecture.scorers, "language_model")
         architecture = Architecture(names, settings={names[-1]: {"model": folder, **settings}})
         extractor = structured.extractor
-        model = structured.model.completed(architecture)
+        model = initial_model(architecture, 0, structured.model)
         return Reader(model, extractor.annotator, extractor.vectors)
 
     return make
@@ -192,7 +193,7 @@ def test_a_checkpoint_names_the_language_model_without_holding_it(hybrid, t5, tm
     (before,) = reader.predict(EXAMPLES[:1])
     reader.save(tmp_path)
     assert [key for key in reader.model.state_dict() if "language" in key] == [
-        "scorers.language_model.weight"
+        "language_model.weight"
     ]
     assert t5 in Path(tmp_path, "model.json").read_text()
     assert next(load(tmp_path).predict(EXAMPLES[:1])).scores == before.scores

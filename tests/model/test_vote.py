@@ -12,7 +12,7 @@ def decide(lexical, frame, pair):
     for scorer, scores in zip(scorers.values(), (lexical, frame, pair), strict=True):
         scorer.forward = lambda *_, scores=scores: torch.tensor([scores], dtype=torch.float)
     batch = SimpleNamespace(option_mask=torch.ones(1, 3, dtype=torch.bool))
-    return Model(scorers, vote=True).decide(batch)[0].tolist()
+    return Model(scorers, vote=True).first_stage(batch)[0].tolist()
 
 
 def test_one_latent_scorer_that_agrees_gives_the_lexical_choice():

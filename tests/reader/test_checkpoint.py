@@ -12,7 +12,7 @@ from mc_latent.experiments.gathering import gather
 from mc_latent.features.paper import LEXICAL
 from mc_latent.features.table import Feature
 from mc_latent.reader import Architecture, Model
-from mc_latent.scorers import LexicalScorer, lexical
+from mc_latent.scorers import lexical
 from mc_latent.text.vectors import TensorVectors
 
 QUESTION = ("Mia wanted a kite. She bought a ball.", "What did Mia buy?", ["a kite", "a ball"])
@@ -66,7 +66,7 @@ def test_a_feature_added_later_leaves_old_models_as_they_were(paper, folder, mon
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format=2, future=True), "format 2.*upgrade"),
+        (lambda m: m.update(format=9, future=True), "format 9.*upgrade"),
         (lambda m: m["annotator"].update(identity="spacy/other/1"), "annotator spacy/other/1"),
         (lambda m: m["vectors"].update(identity="glove/0"), "vectors glove/0"),
         (lambda m: m["architecture"].update(scorers=["os.system"]), "unknown scorer"),
@@ -110,8 +110,3 @@ def test_vectors_in_memory_must_be_passed_back(tmp_path):
     with pytest.raises(InputError, match="vectors="):
         load(tmp_path)
     assert load(tmp_path, vectors=vectors).answer(*QUESTION) == reader.answer(*QUESTION)
-
-
-def test_a_model_of_ones_own_modules_is_not_saved(tmp_path):
-    with pytest.raises(InputError, match="cannot name code"):
-        Reader(Model({"mine": LexicalScorer()})).save(tmp_path)

@@ -10,15 +10,19 @@ import torch
 from torch import nn
 
 from mc_latent.data import Example, load_mctest, sample_stories
-from mc_latent.experiments.fitting import initial_model
 from mc_latent.features.batch import collate
 from mc_latent.features.extractor import Extractor
 from mc_latent.reader import Architecture
 from mc_latent.scorers import LinearPotential, QuestionTreeScorer, inputs_of
 from mc_latent.text.vectors import SpacyVectors
+from mc_latent.training.initial import initial_model
 
 LATENT = ("question_tree", "answer_tree", "frame", "sentence_pair", "joint_tree")
-MODEL = initial_model(Architecture((*LATENT, "lexical", "match")), seed=0).requires_grad_(False)
+MODEL = (
+    initial_model(Architecture((*LATENT, "lexical", "match")), seed=0)
+    .double()
+    .requires_grad_(False)
+)
 ENUMERABLE = 1500
 
 
@@ -77,6 +81,8 @@ def test_scores_alignments_and_max_marginals_equal_enumeration(name, questions):
     scorer, batch = MODEL.scorers[name], collate(questions)
     scores, alignment, checked = scorer(batch), scorer.align(batch), 0
     sums = scorer(batch, marginalize=True)
+    torch.testing.assert_close(scorer.distribution(batch).max, scores)
+    torch.testing.assert_close((alignment.word_scores + alignment.arc_scores).sum(-1), scores)
     for (q, question), o in product(enumerate(questions), range(4)):
         found = enumerate_scores(scorer, question, o)
         if found is None:
@@ -84,8 +90,7 @@ def test_scores_alignments_and_max_marginals_equal_enumeration(name, questions):
         checked += len(found) > 1
         best = max(score for score, _ in found)
         assert scores[q, o].item() == pytest.approx(best)
-        size = row(question.variables[scorer.structure.name].size, o)
-        total = np.logaddexp.reduce([score * size for score, _ in found]) / size
+        total = np.logaddexp.reduce([score for score, _ in found])
         assert sums[q, o].item() == pytest.approx(total)
         aligned = tuple(s for s in alignment.sentences[q, o].tolist() if s >= 0)
         assert aligned in {placed for score, placed in found if score > best - 1e-9}
@@ -139,7 +144,10 @@ def test_any_module_can_be_a_potential(questions):
         def forward(self, batch, trees):
             return torch.zeros(1, *[trees.sentences.shape[-1]] * 2)
 
-    scorer, batch = QuestionTreeScorer(Earliness(), Unrelated()), collate(questions)
+    scorer, batch = (
+        QuestionTreeScorer(Earliness(), Unrelated(), candidates="matches"),
+        collate(questions),
+    )
     earliest = batch.trees["question tree"].sentences[..., 0]
     assert (scorer.align(batch).sentences == earliest).all()
     scorer(batch).sum().backward()
@@ -158,5 +166,5 @@ def test_no_tensor_comes_from_the_default_device(questions):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_cuda_gives_the_cpus_scores(questions):
     batch = collate(questions)
-    on_gpu = initial_model(MODEL.architecture, seed=0).cuda()
+    on_gpu = initial_model(MODEL.architecture, seed=0).double().cuda()
     torch.testing.assert_close(on_gpu(batch.to("cuda")).cpu(), MODEL(batch))

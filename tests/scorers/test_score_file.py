@@ -6,9 +6,10 @@ import pytest
 
 from mc_latent.data import Example, load_mctest, read_scores, sample_stories, write_scores
 from mc_latent.errors import InputError
-from mc_latent.experiments.fitting import Recipe, Run, fit
 from mc_latent.features.canonical import canonical
 from mc_latent.reader import Architecture, Model, Reader
+from mc_latent.training import Recipe, Run
+from mc_latent.training.fitting import fit
 
 EXAMPLES = sample_stories("dev")[:8]
 SCORES = np.random.default_rng(0).integers(100, size=(8, 4)).tolist()

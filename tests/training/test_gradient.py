@@ -5,8 +5,10 @@ import torch
 
 from mc_latent import InputError
 from mc_latent.data import sample_stories
-from mc_latent.experiments.fitting import Recipe, Run, fit, start_fit
 from mc_latent.features.batch import collate
+from mc_latent.training import Recipe, Run
+from mc_latent.training.fitting import Fitting, fit
+from mc_latent.training.initial import initial_models
 
 RECIPE = Recipe(loss="softmax", epochs=3, feature_scale=1, weight_decay=0.02)
 
@@ -36,13 +38,16 @@ def test_runs_together_equal_runs_alone(architecture, questions):
 
 
 def test_a_resumed_fit_reaches_the_same_weights(architecture, questions):
-    whole, resumed = (start_fit(architecture, questions, [Run(rate=0.02)], RECIPE) for _ in "ab")
+    runs = [Run(rate=0.02)]
+    whole, resumed = (
+        Fitting(initial_models(architecture, questions, runs, RECIPE), questions, runs, RECIPE)
+        for _ in range(2)
+    )
     whole.run_epoch()
-    for key, value in resumed.state_dict().items():
-        value.copy_(whole.state_dict()[key])
+    resumed.load_state_dict(whole.state_dict())
     whole.run_epoch()
     resumed.run_epoch()
-    torch.testing.assert_close(whole.result().state_dict(), resumed.result().state_dict())
+    torch.testing.assert_close(whole.models[0].state_dict(), resumed.models[0].state_dict())
 
 
 def test_an_ablated_group_has_no_effect(architecture, questions):

@@ -8,11 +8,6 @@ from torch import nn
 
 from benchmarks import numpy_transcription
 from mc_latent.data import load_mctest, sample_stories
-from mc_latent.experiments.fitting import Recipe, Run, fit, initial_model, start_fit
-from mc_latent.experiments.linear import LinearModel
-from mc_latent.experiments.linear.scorer import linear_scorers
-from mc_latent.experiments.perceptron import PerceptronFit
-from mc_latent.experiments.stacking import stack, unstack
 from mc_latent.features.batch import collate
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.paper import LEXICAL, NODE, PAIR, triggers
@@ -32,9 +27,13 @@ from mc_latent.scorers import (
     inputs_of,
 )
 from mc_latent.text.vectors import SpacyVectors
+from mc_latent.training import Recipe, Run, Trainer
+from mc_latent.training.fitting import Fitting, fit
+from mc_latent.training.initial import initial_model, initial_models
+from mc_latent.training.stacking import is_stackable
 
 PAPER = Architecture(("lexical", "question_tree", "answer_tree", "frame", "sentence_pair"))
-RECIPE = Recipe(epochs=3, feature_scale=30, distance_weight=-3)
+RECIPE = Recipe(epochs=3, feature_scale=30, distance_weight=-3, use_evidence=False)
 
 
 def noise(question, *shape):
@@ -73,6 +72,17 @@ class Doubled(SentencePairScorer):
         return 2 * super().forward(batch, marginalize)
 
 
+class Network(nn.Module):
+    inputs = (NODE,)
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(len(NODE.features), 4), nn.Tanh(), nn.Linear(4, 1))
+
+    def forward(self, batch, trees):
+        return trees.at_sentences(self.layers(batch.features[NODE.name]).squeeze(-1))
+
+
 def sharing_a_potential():
     node = LinearPotential(NODE)
     return [QuestionTreeScorer(node), AnswerTreeScorer(node), LexicalScorer()]
@@ -82,29 +92,31 @@ def summed(*tables):
     return SumPotential(map(LinearPotential, tables))
 
 
-# The scorers, and how many of them are linear.
 CUSTOM = {
-    "no hidden variable": (lambda: [LexicalScorer(summed(LEXICAL, SHARED_BY_OPTIONS))], 1),
-    "one tree": (lambda: [AnswerTreeScorer()], 1),
-    "one variable": (lambda: [FrameScorer(summed(triggers("q"), triggers("q")))], 1),
-    "ordered pairs": (lambda: [SentencePairScorer(edge=summed(PAIR, ORDERED_PAIR))], 1),
-    "pairs with nodes": (lambda: [SentencePairScorer(LinearPotential(NODE))], 1),
-    "ordered edges": (lambda: [QuestionTreeScorer(edge=LinearPotential(ORDERED_PAIR))], 1),
-    "state features": (lambda: [AnswerTreeScorer(summed(NODE, OCCURRENCE))], 1),
-    "state pairs": (lambda: [QuestionTreeScorer(edge=summed(PAIR, OCCURRENCE_PAIR))], 1),
-    "no edges": (lambda: [LatentScorer(word_tree("a"), LinearPotential(NODE), None)], 1),
-    "no nodes": (
-        lambda: [
-            LatentScorer(word_tree("q"), None, LinearPotential(PAIR)),
-            LatentScorer(SENTENCE_PAIR, LinearPotential(NODE), None),
-        ],
-        2,
-    ),
-    "not linear": (lambda: [QuestionTreeScorer(Squashed(NODE)), AnswerTreeScorer()], 1),
-    "own forward": (lambda: [Doubled()], 0),
-    "shared weights": (sharing_a_potential, 1),
-    "frozen": (lambda: [FrameScorer().requires_grad_(False), LexicalScorer()], 1),
+    "no hidden variable": lambda: [LexicalScorer(summed(LEXICAL, SHARED_BY_OPTIONS))],
+    "one tree": lambda: [AnswerTreeScorer()],
+    "one variable": lambda: [FrameScorer(summed(triggers("q"), triggers("q")))],
+    "ordered pairs": lambda: [SentencePairScorer(edge=summed(PAIR, ORDERED_PAIR))],
+    "pairs with nodes": lambda: [SentencePairScorer(LinearPotential(NODE))],
+    "ordered edges": lambda: [QuestionTreeScorer(edge=LinearPotential(ORDERED_PAIR))],
+    "state features": lambda: [AnswerTreeScorer(summed(NODE, OCCURRENCE), candidates="matches")],
+    "state pairs": lambda: [
+        QuestionTreeScorer(edge=summed(PAIR, OCCURRENCE_PAIR), candidates="matches")
+    ],
+    "no edges": lambda: [LatentScorer(word_tree("a"), LinearPotential(NODE), None)],
+    "no nodes": lambda: [
+        LatentScorer(word_tree("q"), None, LinearPotential(PAIR)),
+        LatentScorer(SENTENCE_PAIR, LinearPotential(NODE), None),
+    ],
+    "not linear": lambda: [QuestionTreeScorer(Squashed(NODE)), AnswerTreeScorer()],
+    "a network": lambda: [QuestionTreeScorer(Network())],
+    "own forward": lambda: [Doubled()],
+    "shared weights": sharing_a_potential,
+    "frozen": lambda: [FrameScorer().requires_grad_(False), LexicalScorer()],
 }
+
+
+NOT_STACKABLE = ("not linear", "a network", "own forward")
 
 
 def with_fewer_options(example, count):
@@ -116,7 +128,7 @@ def with_fewer_options(example, count):
 
 @pytest.fixture(scope="module")
 def encode(annotator):
-    scorers = [scorer for make, _ in CUSTOM.values() for scorer in make()]
+    scorers = [scorer for make in CUSTOM.values() for scorer in make()]
     models = [*scorers, Model.build(PAPER), Model.build(Architecture(("sliding_window",)))]
     return Extractor(annotator, SpacyVectors(), inputs_of(nn.ModuleList(models))).encode
 
@@ -133,15 +145,27 @@ def assert_same_weights(model, expected, tolerance=1e-11):
         np.testing.assert_allclose(weight.detach(), expected[key], rtol=0, atol=tolerance)
 
 
+def start(questions, runs, recipe=RECIPE, architecture=PAPER):
+    models = [each.double() for each in initial_models(architecture, questions, runs, recipe)]
+    return Fitting(models, questions, runs, recipe)
+
+
+def trained(*arguments):
+    fitting = start(*arguments)
+    while not fitting.is_finished:
+        fitting.run_epoch()
+    return fitting.models
+
+
 def check_against_transcription(questions):
-    initial = unstack(start_fit(PAPER, questions, [Run()], RECIPE).model, 0)
+    initial = start(questions, [Run()]).models[0]
     state = {key: value.numpy() for key, value in initial.state_dict().items()}
     prepared = list(map(numpy_transcription.prepare, questions))
     answers = [question.example.answer for question in questions]
     expected = numpy_transcription.train(prepared, answers, state, RECIPE.epochs)
     assert all(abs(expected[key] - state[key]).max() > 1e-3 for key in expected if ".1." not in key)
-    assert_same_weights(fit(PAPER, questions, [Run()], RECIPE)[0], expected)
-    assert_same_weights(fit(PAPER, questions, [Run(1), Run()], RECIPE)[1], expected)
+    assert_same_weights(trained(questions, [Run()])[0], expected)
+    assert_same_weights(trained(questions, [Run(1), Run()])[1], expected)
 
 
 def test_equals_the_transcription(questions):
@@ -155,7 +179,7 @@ def test_equals_the_transcription_on_mctest(encode, mctest_dir):
 def by_autograd(model, questions, epochs, rate):
     """Algorithm 2 with nothing but the modules. Returns the mean weights and the mistakes."""
     history, mistakes = [], []
-    for batch in [collate([question]) for question in questions] * epochs:
+    for batch in [collate([question]).to(dtype=torch.float64) for question in questions] * epochs:
         scores = model(batch)
         mistakes.append(scores.argmax().item() != batch.answer.item())
         model.zero_grad()
@@ -169,46 +193,58 @@ def by_autograd(model, questions, epochs, rate):
 
 @pytest.mark.parametrize("name", CUSTOM)
 def test_any_scorers_learn_as_by_autograd(questions, name):
-    make, linear = CUSTOM[name]
     torch.manual_seed(0)
-    model = Model({str(number): scorer for number, scorer in enumerate(make())}).double()
+    model = Model({str(n): scorer for n, scorer in enumerate(CUSTOM[name]())}).double()
+    assert is_stackable(model) == (name not in NOT_STACKABLE)
     for weight in model.parameters():
         weight.data -= 0.5  # With negative scores, padding would win if it were let in.
-    stacked = stack([model])
-    assert len(linear_scorers(stacked)) == linear
-    training = PerceptronFit(
-        stacked, questions, torch.ones(1, len(questions), dtype=bool), torch.tensor([0.125])
-    )
-    training.run_epoch()
+    runs = [Run(rate=0.5), Run(rate=0.125)]
+    fitting = Fitting([deepcopy(model) for _ in runs], questions, runs, RECIPE)
+    fitting.run_epoch()
     expected, mistakes = by_autograd(model, questions, 1, 0.125)
     assert sum(mistakes) > 3
-    assert_same_weights(unstack(training.result(), 0), expected)
+    assert_same_weights(fitting.models[1], expected)
 
 
-def test_dropping_duplicate_states_loses_no_best_score(questions):
-    torch.manual_seed(0)
-    make, _ = CUSTOM["state pairs"]
-    model = stack([Model({"tree": make()[0]}).double() for _ in range(16)])
-    for weight in model.parameters():
-        weight.data -= 0.5
-    batch, linear = collate(questions), LinearModel(model)
-    linear.read()
-    (search,) = linear.searches(batch)
-    scores = search()[0].view(-1, *batch.option_mask.shape)
-    torch.testing.assert_close(scores.where(batch.option_mask, -torch.inf), model(batch))
+def test_every_question_goes_through_each_scorers_own_forward(questions):
+    model, calls = initial_model(PAPER, 0), []
+    for name, scorer in model.scorers.items():
+        scorer.register_forward_hook(lambda *_, name=name: calls.append(name))
+    Trainer(model, questions, RECIPE).run_epoch()
+    assert calls == list(PAPER.scorers) * len(questions)
+
+
+def test_float32_learns_as_float64_does(questions):
+    (model,) = initial_models(PAPER, questions, [Run()], RECIPE)
+    trainer = Trainer(model, questions, RECIPE)
+    for _ in range(RECIPE.epochs):
+        trainer.run_epoch()
+    with trainer.result():
+        assert_same_weights(model, trained(questions, [Run()])[0].state_dict(), tolerance=1e-4)
+    assert {weight.dtype for weight in model.parameters()} == {torch.float32}
+
+
+def test_voters_learn_as_each_would_alone(questions):
+    architecture = Architecture(PAPER.scorers[:2], vote=True, voters_apart=True)
+    fitting = start(questions, [Run(), Run(1)], RECIPE, architecture)
+    before = deepcopy(fitting.models[1])
+    fitting.run_epoch()
+    for whole, alone in zip(fitting.models[1].trainees(), before.trainees(), strict=True):
+        assert_same_weights(whole, by_autograd(alone, questions, 1, 1e-3)[0])
 
 
 def test_reports_the_share_of_mistakes(questions):
     runs = [Run(), Run(held_out=frozenset(range(10)))]
-    training = start_fit(PAPER, questions, runs, RECIPE)
-    models = [unstack(training.model, index) for index in range(2)]
+    training = start(questions, runs)
+    models = deepcopy(training.models)
     _, whole = by_autograd(models[0], questions, 1, 1e-3)
     _, part = by_autograd(models[1], questions[10:], 1, 1e-3)
-    assert training.run_epoch().tolist() == pytest.approx([np.mean(whole), np.mean(part)])
+    assert training.run_epoch() == pytest.approx([np.mean(whole), np.mean(part)])
 
 
-@pytest.mark.parametrize("extra", [(), ("sliding_window",)])
-def test_stacked_seeds_rates_and_folds_equal_separate_fits(questions, extra):
+@pytest.mark.parametrize(("extra", "shuffle"), [((), True), (("sliding_window",), False)])
+def test_stacked_seeds_rates_and_folds_equal_separate_fits(questions, extra, shuffle):
+    recipe = replace(RECIPE, epochs=2, shuffle=shuffle)
     architecture = Architecture(PAPER.scorers + extra)
     runs = [
         Run(0),
@@ -217,9 +253,9 @@ def test_stacked_seeds_rates_and_folds_equal_separate_fits(questions, extra):
         Run(0, held_out=frozenset(range(14))),
         Run(2, held_out=frozenset(range(1, len(questions), 3))),
     ]
-    for run, model in zip(runs, fit(architecture, questions, runs, RECIPE), strict=True):
+    for run, model in zip(runs, trained(questions, runs, recipe, architecture), strict=True):
         kept = [question for n, question in enumerate(questions) if n not in run.held_out]
-        (alone,) = fit(architecture, kept, [Run(run.seed, run.rate)], RECIPE)
+        (alone,) = trained(kept, [Run(run.seed, run.rate)], recipe, architecture)
         assert_same_weights(model, alone.state_dict())
 
 
@@ -232,12 +268,12 @@ def test_the_seed_decides_the_model(questions):
 def test_resumes_exactly(questions):
     architecture = Architecture((*PAPER.scorers, "sliding_window"))
     runs = [Run(), Run(1, held_out=frozenset(range(5, 15)))]
-    whole, resumed = (start_fit(architecture, questions, runs, RECIPE) for _ in range(2))
+    whole, resumed = (start(questions, runs, RECIPE, architecture) for _ in range(2))
     whole.run_epoch()
-    for key, tensor in resumed.state_dict().items():
-        tensor.copy_(whole.state_dict()[key])
-    assert torch.equal(whole.run_epoch(), resumed.run_epoch())
-    assert_same_weights(resumed.result(), whole.result().state_dict(), tolerance=0)
+    resumed.load_state_dict(deepcopy(whole.state_dict()))
+    assert whole.run_epoch() == resumed.run_epoch()
+    for ours, theirs in zip(resumed.models, whole.models, strict=True):
+        assert_same_weights(ours, theirs.state_dict(), tolerance=0)
 
 
 def test_zero_epochs_keep_the_initial_weights(questions):

@@ -26,6 +26,8 @@ def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, 
 
         def add(epoch: int, points: Epoch) -> None:
             for run, (mistakes, accuracy) in zip(settings.runs, points, strict=True):
+                if math.isnan(mistakes):  # The run has stopped early.
+                    continue
                 known = {"mistakes": mistakes} | (
                     {} if math.isnan(accuracy) else {"accuracy": accuracy}
                 )

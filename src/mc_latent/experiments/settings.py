@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -11,12 +13,18 @@ import yaml
 
 from mc_latent.errors import InputError, import_extra
 from mc_latent.experiments.datasets import Data
-from mc_latent.experiments.fitting import Recipe, Run, check_recipe, initial_model
-from mc_latent.reader import Architecture
+from mc_latent.model.checkpoint import find_checkpoint, read_checkpoint, read_manifest
+from mc_latent.model.model import Architecture, Model
+from mc_latent.scorers.catalog import TARGET, is_known
 from mc_latent.text.sources import make_annotator, make_vectors
+from mc_latent.training.further import inherited_recipe
+from mc_latent.training.initial import initial_model
+from mc_latent.training.recipe import Recipe, Run
 
-_UNDER_OPTIM = {"loss", "weight_decay", "batch_size"}
+_UNDER_OPTIM = {"loss", "optimizer", "weight_decay", "batch_size", "rate_factors"}
 """Fields of `Recipe` that a config holds under `optim`. The others are under `trainer`."""
+_FROM_INIT = "from init"
+"""A value that `conf/model/init.yaml` leaves to the checkpoint."""
 
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Rate = Annotated[float, msgspec.Meta(gt=0)]
@@ -41,7 +49,9 @@ class _Trainer:
 def _with_recipe(base: type, under_optim: bool) -> Any:
     types, defaults = get_type_hints(Recipe, include_extras=True), vars(Recipe())
     names = [name for name in defaults if (name in _UNDER_OPTIM) == under_optim]
-    added = [(name, types[name], field(default=defaults[name])) for name in names]
+    added = [
+        (name, types[name], field(default_factory=partial(copy, defaults[name]))) for name in names
+    ]
     return make_dataclass(base.__name__[1:], added, bases=(base,), frozen=True)
 
 
@@ -63,6 +73,17 @@ class Settings:
     optim: Optim = field(default_factory=Optim)
     trainer: Trainer = field(default_factory=Trainer)
     output: Annotated[str, msgspec.Meta(min_length=1)] = "outputs"
+    init: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    """A shipped model, checkpoint or run whose weights training starts from."""
+
+    def start(self) -> Model | None:
+        """The model of `init`. The config supplies the classes that a checkpoint may not import."""
+        if self.init is None:
+            return None
+        sources = make_annotator(self.annotator), make_vectors(self.vectors)
+        own = {each: each for each in _targets(self.model.settings) if not is_known(each)}
+        own |= {n: s[TARGET] for n, s in self.model.settings.items() if s.get(TARGET) in own}
+        return read_checkpoint(find_checkpoint(self.init), *sources, own)[0]
 
     @property
     def recipe(self) -> Recipe:
@@ -102,18 +123,20 @@ class Settings:
 
 def parse_settings(config: Mapping[str, Any]) -> Settings:
     """Check all that can be checked without reading data."""
-    settings = _convert(config, Settings, "")
+    settings = _convert(_completed(config), Settings, "")
     for key, value in flatten({"optim": vars(settings.optim), "trainer": vars(settings.trainer)}):
         numbers = value if isinstance(value, tuple) else (value,)
         if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
             raise InputError(f"{key}: expected a finite number, not {value}")
     if len(settings.rates) > 1 and not settings.validation:
         raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
+    if settings.recipe.patience and settings.validation != "dev":
+        raise InputError("trainer.patience: early stopping needs a dev set that is not trained on")
     if settings.trainer.tensorboard:
         import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
-    check_recipe(settings.recipe, initial_model(settings.model, seed=0))
+    settings.recipe.check(initial_model(settings.model, 0, settings.start()))
     try:
         torch.zeros(1, device=settings.trainer.device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -132,6 +155,46 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _completed(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the architecture and the recipe of `init` wherever the config gives none."""
+    if not isinstance(config.get("init"), str):
+        if _FROM_INIT in [value for _, value in flatten(config)]:
+            raise InputError("model=init needs init=NAME: a shipped model, a checkpoint or a run")
+        return config
+    manifest = read_manifest(find_checkpoint(config["init"]))
+    stored = vars(Recipe()) | inherited_recipe(manifest.recipe) | vars(manifest.architecture)
+    completed = dict(config)
+    for section in ("model", "optim", "trainer"):
+        given = config.get(section, {}).items()
+        completed[section] = {k: stored[k] if v == _FROM_INIT else v for k, v in given}
+    factors = completed["optim"].get("rate_factors", {})
+    if isinstance(factors, Mapping):
+        completed["optim"]["rate_factors"] = {**stored["rate_factors"], **factors}
+    settings = completed["model"]["settings"] = dict(completed["model"].get("settings", {}))
+    for name in completed["model"].get("scorers", ()):
+        if earlier := manifest.architecture.settings.get(name):
+            given = settings.get(name, {})
+            _require_own_targets(name, earlier, given, config["init"])
+            settings[name] = earlier | given
+    return completed
+
+
+def _require_own_targets(
+    name: str, earlier: Mapping[str, Any], given: Mapping[str, Any], init: str
+) -> None:
+    """A config's targets are imported, so it must not inherit one from a checkpoint."""
+    inherited = {key: value for key, value in earlier.items() if key not in given}
+    for key, target in flatten(inherited, f"model.settings.{name}."):
+        if key.endswith(TARGET) and not is_known(str(target)):
+            raise InputError(
+                f"{init}: a scorer is not installed; if you trust it, add {key}={target}"
+            )
+
+
+def _targets(settings: Mapping[str, Any]) -> list[str]:
+    return [str(value) for key, value in flatten(settings) if key.endswith(TARGET)]
 
 
 def _convert(value: Any, kind: Any, key: str) -> Any:

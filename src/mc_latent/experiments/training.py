@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,35 @@ from tqdm.auto import tqdm
 from mc_latent.data import Example, write_predictions
 from mc_latent.errors import InputError
 from mc_latent.experiments.configs import settings_of
-from mc_latent.experiments.cross_validation import fold_members, leave_out
 from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
-from mc_latent.experiments.fitting import Run, initial_model, start_fit
-from mc_latent.experiments.mixing import fit_mixing, score_runs
 from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
 from mc_latent.experiments.run_folder import RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
-from mc_latent.experiments.splits import Split, deployable, encode
 from mc_latent.features.batch import Encoded
 from mc_latent.features.extractor import Extractor
+from mc_latent.model.checkpoint import find_checkpoint, read_manifest
 from mc_latent.reader import Model, Reader
 from mc_latent.text.sources import make_annotator, make_vectors
 from mc_latent.training.calibration import fit_temperature
+from mc_latent.training.cross_validation import assign_folds, calibration_folds, out_of_fold
+from mc_latent.training.fitting import Fitting
+from mc_latent.training.initial import initial_model, initial_models
+from mc_latent.training.mixing import fit_mixing
+from mc_latent.training.recipe import Run
+from mc_latent.training.splits import Split, encode
+
+
+@dataclass(frozen=True)
+class _Plan:
+    questions: Sequence[Encoded]
+    """What to train on."""
+    runs: list[Run]
+    """Each rate and seed on all the questions, then without each fold."""
+    splits: dict[str, Split]
+    """What to report."""
+    judge: Split
+    """What the temperature and the language model's weight are fitted on."""
 
 
 def train(config: Mapping[Any, Any]) -> dict[str, Any]:
@@ -48,18 +64,21 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
         "vectors": vectors.identity,
         "feature set": digest([entry.cache_key for entry in extractor.inputs]),
     }
+    if settings.init:
+        inputs["init"] = read_manifest(find_checkpoint(settings.init)).weights
     with claim(path, settings, inputs) as folder:
         if folder.is_finished:
             return _earlier_metrics(folder, reuse_across_code)
-        questions, runs, splits = _plan(settings, data, extractor)
-        stacked = _fit(folder, settings, questions, runs, splits).completed(settings.model)
-        fit_mixing(stacked, splits[settings.validation or "train"])
-        metrics, chosen = _measure(settings, splits, stacked)
-        temperature = metrics["temperature"]
-        Reader(deployable(stacked, chosen, temperature), annotator, vectors).save(path / MODEL)
+        plan = _plan(settings, data, extractor)
+        models = _fit(folder, settings, plan)
+        fit_mixing(models, plan.judge)
+        metrics, chosen = _measure(settings, plan, models)
+        for model in models:
+            model.temperature.fill_(metrics["temperature"])
+        Reader(models[chosen], annotator, vectors).save(path / MODEL)
         (path / PREDICTIONS).mkdir(exist_ok=True)
-        for name in [name for name in splits if name != "train"] or ["train"]:
-            records = splits[name].predict(stacked, chosen, temperature)
+        for name in [name for name in plan.splits if name != "train"] or ["train"]:
+            records = _answers(plan.splits[name], models, chosen)
             write_predictions(records, path / PREDICTIONS / f"{name}.jsonl")
         folder.finish(metrics)
         return metrics
@@ -75,68 +94,80 @@ def _earlier_metrics(folder: RunFolder, reuse_across_code: bool) -> dict[str, An
     return folder.read_json(METRICS)
 
 
-def _plan(
-    settings: Settings, data: dict[str, list[list[Example]]], extractor: Extractor
-) -> tuple[Sequence[Encoded], list[Run], dict[str, Split]]:
-    """What to train on, the models (on all of it, then without each fold), and what to report."""
+def _plan(settings: Settings, data: dict[str, list[list[Example]]], extractor: Extractor) -> _Plan:
     trainer, runs = settings.trainer, settings.runs
     if trainer.folds or trainer.use_dev:
         data = dict(data)
         data["train"] = data["train"] + data.pop("dev", [])
-    examples = {name: list(chain(*parts)) for name, parts in data.items()}
-    members = fold_members(examples["train"], trainer.folds) if trainer.folds else []
-    final, *by_fold = np.arange((1 + len(members)) * len(runs)).reshape(-1, len(runs)).tolist()
+    examples = list(chain(*data["train"]))
+    fold_of = assign_folds(examples, trainer.folds) if trainer.folds else None
     splits = {
-        name: Split(examples[name], encode(extractor, parts), [range(len(examples[name]))], [final])
+        name: Split.whole(list(chain(*parts)), encode(extractor, parts), len(runs))
         for name, parts in data.items()
     }
     questions = splits["train"].encoded
-    if members:
-        splits = {"cross_validation": Split(examples["train"], questions, members, by_fold)}
-    return questions, [*runs, *leave_out(runs, members)], splits
+    if fold_of:
+        folded, judge = out_of_fold(examples, questions, fold_of, runs, len(runs))
+        return _Plan(questions, runs + folded, {"cross_validation": judge}, judge)
+    if settings.validation or not settings.recipe.epochs or len(examples) == 1:
+        return _Plan(questions, runs, splits, splits[settings.validation or "train"])
+    # A model is far too sure of the answers that it has learnt.
+    fold_of = calibration_folds(examples)
+    folded, judge = out_of_fold(examples, questions, fold_of, runs[:1], len(runs))
+    return _Plan(questions, runs + folded, splits, judge)
 
 
-def _fit(
-    folder: RunFolder,
-    settings: Settings,
-    questions: Sequence[Encoded],
-    runs: Sequence[Run],
-    splits: Mapping[str, Split],
-) -> Model:
+def _fit(folder: RunFolder, settings: Settings, plan: _Plan) -> list[Model]:
     """Train all the models together, and save what resuming needs after each epoch."""
     recipe, count = settings.recipe, len(settings.runs)
-    fit = start_fit(settings.model, questions, runs, recipe, settings.trainer.device)
+    models = initial_models(settings.model, plan.questions, plan.runs, recipe, settings.start())
+    models = [model.to(settings.trainer.device) for model in models]
+    fitting = Fitting(models, plan.questions, plan.runs, recipe, plan.splits.get("dev"))
     curve = torch.zeros(0, count, 2, dtype=torch.float64)
     if state := folder.load_state():
         curve = state.pop("curve")
-        with torch.no_grad():
-            for key, tensor in fit.state_dict().items():
-                tensor.copy_(state[key])
+        fitting.load_state_dict(state)
         print(f"{folder.path}: resuming after epoch {len(curve)}", file=sys.stderr)
-    with curve_log(folder, settings) as log:
+    bar = tqdm(
+        None,
+        "training",
+        recipe.epochs,
+        unit="epoch",
+        initial=len(curve),
+        disable=fitting.is_finished,
+    )
+    with curve_log(folder, settings) as log, bar:
         for epoch, points in enumerate(curve.tolist(), 1):
             log(epoch, points)
-        remaining = range(len(curve) + 1, recipe.epochs + 1)
-        for epoch in tqdm(remaining, "training", unit="epoch", disable=not remaining):
+        while not fitting.is_finished:
             point = curve.new_full((count, 2), torch.nan)
-            point[:, 0] = fit.run_epoch()[:count].cpu()
+            point[:, 0] = curve.new_tensor(fitting.run_epoch()[:count])
             if settings.validates_epochs:
-                held_out = splits[str(settings.validation)]
-                graded = held_out.grade(held_out.score(fit.result()))
-                point[:, 1] = curve.new_tensor([each["all"] for each in graded])
+                point[:, 1] = curve.new_tensor(fitting.accuracies(plan.judge))
             curve = torch.cat([curve, point[None]])
-            folder.save_state({**fit.state_dict(), "curve": curve})
-            log(epoch, point.tolist())
-    return fit.result()
+            folder.save_state({**fitting.state_dict(), "curve": curve})
+            log(fitting.epoch, point.tolist())
+            bar.update()
+    return models
+
+
+def _answers(split: Split, models: Sequence[Model], run: int) -> list[dict[str, Any]]:
+    """One run's answers, as `mc-latent predict` writes them."""
+    records: dict[int, dict[str, Any]] = {}
+    for places, rows in zip(split.members, split.rows, strict=True):
+        predictions = Reader(models[rows[run]]).predict_encoded(
+            (split.examples[place] for place in places), (split.encoded[place] for place in places)
+        )
+        records.update(zip(places, (each.to_record() for each in predictions), strict=True))
+    return [records[place] for place in sorted(records)]
 
 
 def _measure(
-    settings: Settings, splits: Mapping[str, Split], stacked: Model
+    settings: Settings, plan: _Plan, models: Sequence[Model]
 ) -> tuple[dict[str, Any], int]:
     """The metrics, and the run to save: the first seed of the rate that validates best."""
-    scores = {
-        name: score_runs(split, stacked) for name, split in splits.items() if split.has_answers
-    }
+    splits = plan.splits
+    scores = {name: split.score(models) for name, split in splits.items() if split.has_answers}
     graded = {name: splits[name].grade(rows) for name, rows in scores.items()}
     judge, seeds = settings.validation or "train", len(settings.seeds)
     by_rate = np.reshape([each["all"] for each in graded[judge]], (-1, seeds)).mean(1)
@@ -145,14 +176,14 @@ def _measure(
         name: {kind: [each[kind] for each in runs[chosen : chosen + seeds]] for kind in runs[0]}
         for name, runs in graded.items()
     }
-    answers: list[Any] = [question.example.answer for question in splits[judge].encoded]
+    held_out = scores[judge] if plan.judge is splits[judge] else plan.judge.score(models)
     return {
         "format": FORMAT,
         "validation": settings.validation,
         "objective": float(by_rate.max()) if settings.validation else None,
         "rate": settings.runs[chosen].rate,
         "seeds": settings.seeds,
-        "temperature": fit_temperature([row[chosen] for row in scores[judge]], answers),
+        "temperature": fit_temperature([row[chosen] for row in held_out], plan.judge.answers),
         "questions": {name: len(split.examples) for name, split in splits.items()},
         "accuracy": {
             name: {kind: float(np.mean(values)) for kind, values in kinds.items()}

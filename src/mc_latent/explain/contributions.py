@@ -34,7 +34,7 @@ def contributions(
     tables = {
         entry.name: entry
         for entry in inputs_of(scorer)
-        if isinstance(entry, Table) and entry is not CLASS_TABLE
+        if isinstance(entry, Table) and entry.name != CLASS_TABLE.name
     }
     rows: list[list[Contribution]] = [[] for _ in range(scores.shape[1])]
     if not tables or not scores.requires_grad:

@@ -10,7 +10,8 @@ from torch import nn
 
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
-from mc_latent.scorers import LatentScorer
+from mc_latent.features.structures import Structure
+from mc_latent.scorers.contract import infer
 from mc_latent.text.document import Document, Frame, Reference, Sentence, Token
 
 
@@ -63,9 +64,9 @@ def _indices(sentence: Sentence) -> range:
     return range(sentence.first, sentence.stop)
 
 
-def positions(scorer: LatentScorer, words: list[int]) -> list[int]:
+def positions(structure: Structure, words: list[int]) -> list[int]:
     """Where each row of an alignment stands among the words shown; -1 for padding."""
-    return words if scorer.structure.span else list(range(len(words)))
+    return words if structure.span else list(range(len(words)))
 
 
 def constrained(
@@ -82,15 +83,16 @@ def constrained(
     options = batch.option_mask.shape[1]
     for name, option in dict.fromkeys([*(pin[:2] for pin in edits.pins), *edits.ranks]):
         scorer, place = scorers[name], places[option]
-        if not isinstance(scorer, LatentScorer):  # It has been turned off.
+        if not (alignment := infer(scorer, batch).alignment):  # It has been turned off.
             continue
-        trees = batch.trees[scorer.structure.name]
+        structure = alignment.structure
+        trees = batch.trees[structure.name]
         allowed = trees.allowed.expand(-1, options, -1, -1).clone()
         edited = replace(trees, allowed=allowed)
-        batch = replace(batch, trees={**batch.trees, scorer.structure.name: edited})
+        batch = replace(batch, trees={**batch.trees, structure.name: edited})
         states = allowed[0, place]
         slots = trees.sentences.expand(-1, options, -1, -1)[0, place]
-        rows = positions(scorer, trees.words.expand(-1, options, -1)[0, place].tolist())
+        rows = positions(structure, trees.words.expand(-1, options, -1)[0, place].tolist())
         where = f"{name}, option {LETTERS[option]}"
         for (*owner, position), sentence in edits.pins.items():
             if owner != [name, option]:
@@ -104,7 +106,7 @@ def constrained(
                     continue
             raise InputError(f"{where}: the pin to sentence {sentence} could not hold; unpin first")
         if rank := edits.ranks.get((name, option)):
-            scores, ranked = scorer.distribution(batch).topk(rank)
+            scores, ranked = infer(scorer, batch).alignment.distribution.topk(rank)  # type: ignore[union-attr]
             found = int(scores[:, 0, place].isfinite().sum())
             if found < rank:
                 raise InputError(f"{where}: no alignment {rank}; the last is {found}")

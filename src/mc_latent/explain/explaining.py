@@ -1,9 +1,7 @@
 """Run a reader on one question, under any edits, and keep everything that it computed."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,16 +22,17 @@ from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.features.table import Table
 from mc_latent.model.answerer import Answerer
-from mc_latent.model.model import VOTE, Model
-from mc_latent.scorers import LatentScorer
-from mc_latent.text.coreference import resolve_pronouns
+from mc_latent.model.model import LANGUAGE_MODEL, Model
+from mc_latent.model.vote import VOTE
+from mc_latent.scorers.contract import Alignment, infer
+from mc_latent.text.coreference import resolve_passage
 from mc_latent.text.document import Document
 
 
 class _Silent(nn.Module):
-    """Stands in for a scorer that is turned off, since later scorers may look it up by name."""
+    """Stands in for a scorer that is turned off, so that the picture keeps its row."""
 
-    def forward(self, batch: Batch, *earlier: Any) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         return torch.zeros_like(batch.option_mask, dtype=torch.float32)
 
 
@@ -49,7 +48,7 @@ def explain(
     shortlist = [index for index in question.shortlist if not kept[index].status]
     numbers = [kept[index].number for index in shortlist]
     free = collate([_encoded(reader.extractor, ordered, question, shortlist)])
-    free = free.to(model.temperature.device)
+    free = free.to(model.temperature.device, model.temperature.dtype)
     scorers = dict(model.scorers.items())
     batch = constrained(free, scorers, edits, places, numbers)
 
@@ -61,22 +60,30 @@ def explain(
             name: contributions(scorer, scores[name], differentiable.features)
             for name, scorer in scorers.items()
         }
+
+    def unpinned(name: str, alignment: Alignment) -> Alignment:
+        if alignment.trees is free.trees[alignment.structure.name]:
+            return alignment
+        return infer(scorers[name], free).alignment or alignment
+
     aligned = {
-        name: supports(scorer, question, free, batch, numbers)
-        for name, scorer in scorers.items()
-        if isinstance(scorer, LatentScorer)
+        name: supports(alignment, unpinned(name, alignment), question, numbers)
+        for name, alignment in decision.alignments.items()
     }
+    modules = dict(reader.model.scorers.items()) | {LANGUAGE_MODEL: reader.model.language_model}
 
     def part(name: str, option: int) -> Part:
         place = places[option]
         return Part(
             name,
-            getattr(reader.model.scorers[name], "symbol", "") if name in scorers else "",
+            getattr(modules.get(name), "symbol", ""),
             scores[name][0, place].item(),
             features[name][place] if name in features else [],
             _marked(aligned[name][place], edits, name, option) if name in aligned else None,
         )
 
+    if LANGUAGE_MODEL in edits.off:
+        scores = scores | {LANGUAGE_MODEL: torch.zeros_like(decision.scores)}
     total = decision.scores[0]
     chances = option_probabilities((total / model.temperature).softmax(-1).tolist(), places)
     number_at = {sentence.start: sentence.number for sentence in sentences}
@@ -100,11 +107,14 @@ def _without(model: Model, off: frozenset[str]) -> Model:
     """A model that shares the weights, so that the reader's own is never changed."""
     if not off:
         return model
-    model = copy(model)
-    scorers = {name: _Silent() if name in off else each for name, each in model.scorers.items()}
-    model._modules = {**model._modules, "scorers": nn.ModuleDict(scorers)}
-    model.vote = model.vote and VOTE not in off
-    return model
+    edited = Model(
+        {name: _Silent() if name in off else each for name, each in model.scorers.items()},
+        model.vote and VOTE not in off,
+        voters={name: each for name, each in model.voters.items() if name not in off},
+        language_model=None if LANGUAGE_MODEL in off else model.language_model,
+    )
+    edited.temperature = model.temperature
+    return edited
 
 
 def _annotated(
@@ -116,7 +126,8 @@ def _annotated(
     if edits.removed:
         # The rules resolve pronouns anew; references from elsewhere are kept.
         bare = changed(whole, references=None)
-        cut = without_sentences(bare if resolve_pronouns(bare) == whole else whole, edits.removed)
+        is_ours = resolve_passage(reader.extractor.annotator, bare) == whole
+        cut = without_sentences(bare if is_ours else whole, edits.removed)
         example = replace(example, passage=cut.text)
         (question,) = reader.extractor.annotate([example], {**parsed, cut.text: cut})
     status = dict.fromkeys(edits.forbidden, "forbidden") | dict.fromkeys(edits.removed, "removed")
@@ -140,7 +151,7 @@ def _encoded(
     if len(shortlist) == len(question.shortlist):
         return extractor.encode_question(example, question)
     options = [option.document for option in question.options]
-    narrowed = Question(question.passage, question.text.document, options)
+    narrowed = Question(question.passage, question.document, options)
     narrowed.shortlist = np.array(shortlist)
     encoded = extractor.encode_question(example, narrowed)
     with extracting(question):

@@ -4,32 +4,28 @@ from math import isfinite
 
 from mc_latent.explain.edits import positions
 from mc_latent.explain.facts import Arc, Support, Word
-from mc_latent.features.batch import Batch
 from mc_latent.features.question import Question
-from mc_latent.scorers import FrameScorer, LatentScorer
+from mc_latent.scorers import Alignment
 from mc_latent.text.document import Document
 from mc_latent.text.frames import find_frames
 
 
 def supports(
-    scorer: LatentScorer, question: Question, free: Batch, pinned: Batch, numbers: list[int]
+    alignment: Alignment, unpinned: Alignment, question: Question, numbers: list[int]
 ) -> list[Support]:
-    """For each option of the batch: the alignment in `pinned`, and `free`'s max-marginals."""
-    alignment = unpinned = scorer.align(pinned)
-    if pinned.trees[scorer.structure.name] is not free.trees[scorer.structure.name]:
-        unpinned = scorer.align(free)
-    span, tokens = scorer.structure.span, question.passage.tokens
-    if span:
-        documents = [text.document for text in question.texts(span)]
-        outlines = list(map(_frames if isinstance(scorer, FrameScorer) else _tree, documents))
+    """For each option of one question: its `alignment`, with the max-marginals before any pin."""
+    structure, tokens = alignment.structure, question.passage.tokens
+    if structure.span:
+        documents = [text.document for text in question.texts(structure.span)]
+        outlines = list(map(_frames if structure.arcs == "frames" else _tree, documents))
     else:
-        outlines = [_variables(free.trees[scorer.structure.name].heads[0, 0].tolist())]
+        outlines = [_variables(alignment.trees.heads[0, 0].tolist())]
     found = []
-    for option in range(free.option_mask.shape[1]):
+    for option in range(len(question.options)):
         outline = outlines[min(option, len(outlines) - 1)]
         words = outline.words.copy()
         for position, slot, token, scores in zip(
-            positions(scorer, alignment.words[0, option].tolist()),
+            positions(structure, alignment.words[0, option].tolist()),
             alignment.sentences[0, option].tolist(),
             alignment.occurrences[0, option].tolist(),
             unpinned.max_marginals[0, option].tolist(),

@@ -2,8 +2,10 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -15,16 +17,17 @@ from tqdm.auto import tqdm
 from mc_latent.data import Example
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache, source_digest
+from mc_latent.features.inputs import Input, distinct
 from mc_latent.features.passage import Passage, forget
 from mc_latent.features.question import Question
-from mc_latent.features.structures import Structure, Variables
+from mc_latent.features.structures import Variables
 from mc_latent.features.table import Table
-from mc_latent.text.coreference import resolve_pronouns
+from mc_latent.text.coreference import resolve_passage
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Annotator, Vectors
 
-Input = Table | Structure
-"""Something that a scorer reads from a batch."""
+_Parses = tuple[dict[str, Document], dict[str, Document]]
+"""Passages, then questions and options, by their text."""
 
 _REMEMBERED_PASSAGES = 8
 _CHUNK_PASSAGES = 16
@@ -36,6 +39,10 @@ _THREAD_POOLS = ThreadpoolController()
 def _shortlisted_spans(question: Question) -> np.ndarray:
     sentences = question.passage.document.sentences
     return np.array([(sentences[n].start, sentences[n].end) for n in question.shortlist])
+
+
+def _hypotheses(question: Question) -> list[Document]:
+    return [text.document for text in question.hypotheses]
 
 
 @contextmanager
@@ -54,41 +61,48 @@ class Extractor:
     def __init__(self, annotator: Annotator, vectors: Vectors, inputs: Iterable[Input]) -> None:
         self.annotator = annotator
         self.vectors = vectors
-        self.inputs = tuple({entry.name: entry for entry in inputs}.values())
+        self.inputs: tuple[Any, ...] = distinct(inputs)
         self._passages: LRU = LRU(max_size=_REMEMBERED_PASSAGES)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Extractor, (_unloaded(self.annotator), _unloaded(self.vectors), self.inputs)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Extractor":
+        return self.with_inputs(self.inputs)
+
+    def with_inputs(self, inputs: Iterable[Input]) -> "Extractor":
+        """An extractor of other inputs, which shares this one's parsed passages."""
+        other = Extractor(self.annotator, self.vectors, inputs)
+        other._passages = self._passages
+        return other
 
     def annotate(
         self, examples: Sequence[Example], parsed: Mapping[str, Document] | None = None
     ) -> list[Question]:
         """Parse the examples' texts together, except those that `parsed` already holds."""
         parsed = parsed or {}
-        passages = {}
-        for text in dict.fromkeys(example.passage for example in examples):
-            if text in parsed:
-                passages[text] = Passage(resolve_pronouns(parsed[text]), self.vectors)
-            else:
-                passages[text] = self._passages.get(text)
-        unseen = [text for text, passage in passages.items() if passage is None]
-        for text, document in zip(unseen, self.annotator.parse(unseen), strict=True):
-            passages[text] = Passage(resolve_pronouns(document), self.vectors)
-            self._passages[text] = passages[text]
-        phrases = [text for text in _phrases(examples) if text not in parsed]
-        documents = dict(
-            zip(phrases, self.annotator.parse(phrases, one_sentence=True), strict=True)
-        )
-        documents.update(parsed)
-        return [_question(example, passages[example.passage], documents) for example in examples]
+        stories = dict.fromkeys(example.passage for example in examples)
+        passages = {text: self._passages.get(text) for text in stories if text not in parsed}
+        unseen = [text for text in stories if passages.get(text) is None]
+        for text, document in self._parse_passages(unseen, parsed).items():
+            passages[text] = Passage(document, self.vectors)
+            if text not in parsed:
+                self._passages[text] = passages[text]
+        phrases = self._parse(_phrases(examples), parsed, one_sentence=True)
+        return [_question(example, passages[example.passage], phrases) for example in examples]
 
     def encode_question(self, example: Example, question: Question) -> Encoded:
         with extracting(question):
-            arrays = [entry.extract(question) for entry in self.inputs]
-        return self._assemble(example, _shortlisted_spans(question), arrays)
+            values = [extract(question) for extract in self._extracts]
+        phrases = [question.document, *(option.document for option in question.options)]
+        return self._assemble(example, question.passage.document, phrases, values)
 
     def encode(
         self, examples: Sequence[Example], cache: Cache | None = None, progress: bool = False
     ) -> list[Encoded]:
         """Every example's arrays, in order. With a `cache`, only what it lacks is computed."""
         encoded: list[Encoded] = []
+        keys = [entry.cache_key for entry in self.inputs] if cache else []
         with tqdm(
             total=len(examples), desc="features", unit="q", disable=not progress, delay=1
         ) as bar:
@@ -96,56 +110,90 @@ class Extractor:
                 if cache is None:
                     encoded += map(self.encode_question, chunk, self.annotate(chunk))
                 else:
-                    encoded += self._encode_cached(chunk, cache)
+                    encoded += self._encode_cached(chunk, cache, ["sentences", "hypotheses", *keys])
                 bar.update(len(chunk))
         return encoded
 
-    def _assemble(self, example: Example, spans: np.ndarray, arrays: Sequence[Any]) -> Encoded:
-        features, variables = {}, {}
-        for entry, values in zip(self.inputs, arrays, strict=True):
-            if isinstance(entry, Table):
-                features[entry.name] = values
-            else:
-                variables[entry.name] = Variables(*values)
-        return Encoded(example, spans, features, variables)
+    @property
+    def _extracts(self) -> list[Callable[[Question], Any]]:
+        return [_shortlisted_spans, _hypotheses, *(entry.extract for entry in self.inputs)]
 
-    def _encode_cached(self, chunk: Sequence[Example], cache: Cache) -> list[Encoded]:
+    def _parse(
+        self, texts: Sequence[str], parsed: Mapping[str, Document], one_sentence: bool
+    ) -> dict[str, Document]:
+        lacking = [text for text in texts if text not in parsed]
+        documents = self.annotator.parse(lacking, one_sentence=one_sentence)
+        known = {**parsed, **dict(zip(lacking, documents, strict=True))}
+        return {text: known[text] for text in texts}
+
+    def _parse_passages(
+        self, texts: Sequence[str], parsed: Mapping[str, Document]
+    ) -> dict[str, Document]:
+        documents = self._parse(texts, parsed, one_sentence=False)
+        return {text: resolve_passage(self.annotator, each) for text, each in documents.items()}
+
+    def _assemble(
+        self, example: Example, passage: Document, phrases: list[Document], values: Sequence[Any]
+    ) -> Encoded:
+        spans, hypotheses, *arrays = values
+        features, variables = {}, {}
+        for entry, array in zip(self.inputs, arrays, strict=True):
+            if isinstance(entry, Table):
+                features[entry.name] = array
+            else:
+                variables[entry.name] = Variables(*array)
+        documents = {"passage": [passage], "q": phrases[:1], "a": phrases[1:], "q∘a": hypotheses}
+        return Encoded(example, spans, features, variables, documents)  # type: ignore[arg-type]
+
+    def _encode_cached(
+        self, chunk: Sequence[Example], cache: Cache, names: Sequence[str | None]
+    ) -> list[Encoded]:
+        """`names` holds the key of each of `_extracts`, or None for one that cannot be stored."""
         texts = repr([(example.passage, example.question, example.options) for example in chunk])
         content = hashlib.sha256(texts.encode()).hexdigest()
         parse_key = (content, self.annotator.identity, source_digest("text"))
         recipe = (parse_key, self.vectors.identity, source_digest("features", "scorers"))
-        extracts = [_shortlisted_spans, *(entry.extract for entry in self.inputs)]
-        names = ["sentences", *(entry.cache_key for entry in self.inputs)]
-        columns: list[Any] = [name and cache.get((recipe, name)) for name in names]
-        if not all(columns):
+
+        def stored(name: str | None) -> Any:
+            kind = list[list[Document]] if name == "hypotheses" else Any
+            return name and cache.get((recipe, name), kind)
+
+        parses, columns = cache.get(parse_key, _Parses), list(map(stored, names))
+        if not parses or not all(columns):
             with cache.writing():
                 # Another job may have stored some while this one waited for the lock.
-                for index, name in enumerate(names):
-                    columns[index] = columns[index] or (name and cache.get((recipe, name)))
-                lacking = [index for index, column in enumerate(columns) if not column]
-                questions = self._annotate_cached(chunk, cache, parse_key) if lacking else []
+                if not (parses := parses or cache.get(parse_key, _Parses)):
+                    stories = list(dict.fromkeys(example.passage for example in chunk))
+                    phrases = self._parse(_phrases(chunk), {}, one_sentence=True)
+                    parses = self._parse_passages(stories, {}), phrases
+                    cache.put(parse_key, parses)
+                columns = [each or stored(name) for each, name in zip(columns, names, strict=True)]
+                passages = {text: Passage(each, self.vectors) for text, each in parses[0].items()}
+                questions = [_question(each, passages[each.passage], parses[1]) for each in chunk]
                 with extracting(*questions):
-                    for index in lacking:
-                        columns[index] = list(map(extracts[index], questions))
-                        if names[index]:
-                            cache.put((recipe, names[index]), columns[index])
+                    for index, extract in enumerate(self._extracts):
+                        if not columns[index]:
+                            columns[index] = list(map(extract, questions))
+                            if names[index]:
+                                cache.put((recipe, names[index]), columns[index])
         return [
-            self._assemble(example, row[0], row[1:])
+            self._assemble(
+                example,
+                parses[0][example.passage],
+                [parses[1][text] for text in (example.question, *example.options)],
+                row,
+            )
             for example, row in zip(chunk, zip(*columns, strict=True), strict=True)
         ]
 
-    def _annotate_cached(self, chunk: Sequence[Example], cache: Cache, key: Any) -> list[Question]:
-        stored = cache.get(key, tuple[list[Document], list[Document]])
-        if stored is None:
-            stories = list(dict.fromkeys(example.passage for example in chunk))
-            stored = (
-                [resolve_pronouns(document) for document in self.annotator.parse(stories)],
-                self.annotator.parse(_phrases(chunk), one_sentence=True),
-            )
-            cache.put(key, stored)
-        passages = {document.text: Passage(document, self.vectors) for document in stored[0]}
-        phrases = {document.text: document for document in stored[1]}
-        return [_question(example, passages[example.passage], phrases) for example in chunk]
+
+def _unloaded(source: Any) -> Any:
+    """A copy without the parser or the table that it loads on first use."""
+    source = copy(source)
+    for name in list(getattr(source, "__dict__", ())):
+        if isinstance(getattr(type(source), name, None), cached_property):
+            del vars(source)[name]
+    return source
 
 
 def _phrases(examples: Sequence[Example]) -> list[str]:

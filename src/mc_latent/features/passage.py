@@ -23,18 +23,17 @@ def remembered(
 
     @wraps(compute)
     def recall(owner: Owner, /, *arguments: Any) -> Result:
-        results, key = vars(owner), (compute, arguments)
+        results, key = vars(owner).setdefault("_remembered", {}), (compute, arguments)
         if key not in results:
-            results[key] = compute(owner, *arguments)  # type: ignore[index, call-arg]
-        return results[key]  # type: ignore[index]
+            results[key] = compute(owner, *arguments)  # type: ignore[call-arg]
+        return results[key]
 
     return recall  # type: ignore[return-value]
 
 
 def forget(owner: object) -> None:
     """Drop what is `remembered`. It points back at its owner, so would wait for the collector."""
-    for key in [key for key in vars(owner) if not isinstance(key, str)]:
-        del vars(owner)[key]
+    vars(owner).pop("_remembered", None)
 
 
 class Passage(Text):

@@ -23,6 +23,7 @@ class Question:
 
     def __init__(self, passage: Passage, question: Document, options: Sequence[Document]) -> None:
         self.passage = passage
+        self.document = question
         self.text = Text(resolve_pronouns(question))
         self.options = [Text(option) for option in options]
 

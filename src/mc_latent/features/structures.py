@@ -1,22 +1,21 @@
 """The hidden variables of each latent scorer: their tree, and the sentences each may choose."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, is_dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from mc_latent.features.candidates import Candidates, Matches, occurrences
+from mc_latent.features.inputs import Input
 from mc_latent.features.padding import pad
-from mc_latent.features.passage import Passage, embed, remembered
+from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.question import Question, Span
-from mc_latent.features.similarity import unit
 from mc_latent.features.support_tuples import support_tuples
-from mc_latent.features.table import is_built_in
-from mc_latent.features.terms import Text, unigrams
+from mc_latent.features.terms import Text
 from mc_latent.text.frames import find_frames
 
-MAX_OCCURRENCES = 96
-"""How many occurrences of a word are its states. No word has more in an MCTest story."""
 MAX_FRAMES = 24
 """How many frames of a question or an option are aligned: about twice the most in MCTest."""
 
@@ -35,71 +34,63 @@ class Variables(NamedTuple):
     sentences: np.ndarray
     """[options or 1, W, K]: where each state puts the word, as a position in the shortlist."""
     occurrences: np.ndarray
-    """[options or 1, W, K]: the passage token that the word matches there."""
+    """[options or 1, W, K]: the passage token that the word matches there, if any."""
     size: np.ndarray
     """[options or 1]: how many words asked for support, whether or not they found any."""
 
 
 @dataclass(frozen=True)
-class Structure:
+class Structure(Input):
     """A way to lay out hidden variables. Its name is its key in a batch."""
 
     name: str
     span: Span | None
     """The text whose words are aligned; None if the variables belong to no word."""
     extract: Callable[[Question], Variables]
+    version: str | Callable[[], str] = ""
+    """Anything that the variables depend on and the code does not show, as in a `Table`."""
+    arcs: Literal["dependencies", "frames"] = "dependencies"
+    """What a picture draws over the words."""
 
-    @property
-    def cache_key(self) -> str | None:
-        return self.name if is_built_in(self.extract) else None
-
-
-def _occurrences(question: Question, term: str) -> list[int]:
-    sentence_of, slot_of = question.passage.sentence_of, question.slot_of
-    tokens = question.passage.places(unigrams).get(term, ())
-    return sorted({token for token in tokens if sentence_of[token] in slot_of})[:MAX_OCCURRENCES]
-
-
-def _word_states(question: Question, text: Text, similarity: float | None) -> dict[int, list[int]]:
-    """The passage tokens that each content word can match, for the words that have any."""
-    states = {word: _occurrences(question, text.terms[word]) for word in text.content_words}
-    if similarity is not None:
-        passage = question.passage
-        tokens = [t for t in passage.content_words if passage.sentence_of[t] in question.slot_of]
-        cosines = unit(embed(text, passage.vectors)) @ unit(passage.word_vectors[tokens]).T
-        for word, same in states.items():
-            near = np.flatnonzero(cosines[word] >= similarity)
-            nearest_first = [tokens[index] for index in near[np.argsort(-cosines[word, near])]]
-            states[word] = sorted(list(dict.fromkeys(same + nearest_first))[:MAX_OCCURRENCES])
-    return {word: tokens for word, tokens in states.items() if tokens}
+    def definition(self) -> tuple[list[str], list[Callable[..., Any]]]:
+        return [str(self.span)], [self.extract]
 
 
 def word_trees(question: Question, span: Span, similarity: float | None = None) -> Variables:
-    """The span's dependency tree, with a state for each occurrence of each content word.
+    """The span's dependency tree, with a state for each match of each content word.
 
     With `similarity`, words whose vectors have at least that cosine count too (footnote 2).
-    A word that the passage lacks is left out, and its children go to its nearest kept ancestor.
     """
-    return _word_trees(question, span, similarity)
+    return _word_trees(question, span, Matches(similarity))
 
 
 @remembered
-def _word_trees(question: Question, span: Span, similarity: float | None) -> Variables:
+def _word_trees(question: Question, span: Span, candidates: Candidates) -> Variables:
+    """A word with no candidate is left out, and its children go to its nearest kept ancestor."""
     texts = question.texts(span)
-    found = [_word_states(question, text, similarity) for text in texts]
-    nodes = max(1, *map(len, found))
-    states = max((len(tokens) for tree in found for tokens in tree.values()), default=1)
+    trees = [
+        {word: places for word, places in candidates(question, text).items() if places}
+        for text in texts
+    ]
+    nodes = max(1, *map(len, trees))
+    states = max((len(places) for tree in trees for places in tree.values()), default=1)
     heads, words = np.full((2, len(texts), nodes), -1)
-    sentences, occurrences = np.full((2, len(texts), nodes, states), -1)
-    sentence_of, slot_of = question.passage.sentence_of, question.slot_of
-    for option, (text, tree) in enumerate(zip(texts, found, strict=True)):
+    sentences, tokens = np.full((2, len(texts), nodes, states), -1)
+    for option, (text, tree) in enumerate(zip(texts, trees, strict=True)):
         heads[option, : len(tree)] = contracted_heads(text, list(tree))
         words[option, : len(tree)] = list(tree)
-        for node, tokens in enumerate(tree.values()):
-            occurrences[option, node, : len(tokens)] = tokens
-            sentences[option, node, : len(tokens)] = [slot_of[sentence_of[t]] for t in tokens]
-    size = np.array([max(len(text.content_words), 1) for text in texts])
-    return Variables(heads, words, sentences, occurrences, size)
+        for node, places in enumerate(tree.values()):
+            where = option, node, slice(len(places))
+            sentences[where], tokens[where] = zip(*places, strict=True)
+    size = [
+        max(len(text.content_words), len(tree), 1) for text, tree in zip(texts, trees, strict=True)
+    ]
+    return Variables(heads, words, sentences, tokens, np.array(size))
+
+
+def _tree_of(span: Span, candidates: Candidates, similarity: Any, question: Question) -> Variables:
+    """`similarity` is bound only so that the cache sees whose function it is."""
+    return _word_trees(question, span, candidates)
 
 
 def contracted_heads(text: Text, words: Sequence[int]) -> list[int]:
@@ -116,10 +107,12 @@ def contracted_heads(text: Text, words: Sequence[int]) -> list[int]:
     return heads
 
 
-def _sentence_pair(question: Question) -> Variables:
-    sentences = np.tile(np.arange(len(question.shortlist)), (1, 2, 1))
+def _free_sentences(count: int, question: Question) -> Variables:
+    """A chain of variables that belong to no word, each free to be any sentence."""
+    sentences = np.tile(np.arange(len(question.shortlist)), (1, count, 1))
     nothing = np.full_like(sentences, -1)
-    return Variables(np.array([[-1, 0]]), nothing[..., 0], sentences, nothing, np.ones(1, int))
+    heads = np.arange(count)[None] - 1
+    return Variables(heads, nothing[..., 0], sentences, nothing, np.ones(1, int))
 
 
 @remembered
@@ -138,7 +131,7 @@ def candidate_sentences(
     same_frame = _frame_triggers(passage).get(frame, []) if frame else []
     found = {
         question.slot_of[passage.sentence_of[token]]: token
-        for token in same_frame + _occurrences(question, text.terms[word])
+        for token in same_frame + occurrences(question, text.terms[word])
         if passage.sentence_of[token] in question.slot_of
     }
     return dict(sorted(found.items()))
@@ -150,9 +143,9 @@ def _trigger_tuples(question: Question, text: Text) -> Variables:
         for frame in (find_frames(text.document, arguments=False).frames or ())[:MAX_FRAMES]
         if (found := candidate_sentences(question, text, frame.trigger, frame.name))
     }
-    sentences, occurrences = support_tuples(question, list(candidates.values()))
+    sentences, tokens = support_tuples(question, list(candidates.values()))
     words = np.array(list(candidates) or [-1])
-    return Variables(np.array([-1]), words, sentences, occurrences, np.array(1))
+    return Variables(np.array([-1]), words, sentences, tokens, np.array(1))
 
 
 def stack_options(trees: Sequence[Variables]) -> Variables:
@@ -171,14 +164,26 @@ def widened(name: str, similarity: float | None) -> str:
     return name if similarity is None else f"{name}, cosine from {similarity}"
 
 
-def word_tree(span: Span, similarity: float | None = None) -> Structure:
-    name = widened("question tree" if span == "q" else "answer tree", similarity)
-    return Structure(name, span, lambda question: word_trees(question, span, similarity))
+def word_tree(span: Span, candidates: Candidates | None = None) -> Structure:
+    """The dependency tree of the question, each option or each hypothesis."""
+    name = {"q": "question tree", "a": "answer tree", "q∘a": "hypothesis tree"}[span]
+    if (candidates := candidates or Matches()) != Matches():
+        name += f", {_label(candidates)}"
+    similarity = getattr(candidates, "similarity", None)
+    return Structure(name, span, partial(_tree_of, span, candidates, similarity))
+
+
+def _label(value: Any) -> str:
+    """Like `repr`, without the addresses that differ between processes."""
+    if is_dataclass(value):
+        return f"{type(value).__name__}({', '.join(map(_label, vars(value).values()))})"
+    return getattr(value, "__name__", type(value).__name__) if callable(value) else repr(value)
 
 
 def trigger_tuple(span: Span) -> Structure:
     name = "question frames" if span == "q" else "answer frames"
-    return Structure(name, span, lambda question: trigger_tuples(question, span))
+    return Structure(name, span, lambda question: trigger_tuples(question, span), arcs="frames")
 
 
-SENTENCE_PAIR = Structure("sentence pair", None, _sentence_pair)
+ONE_SENTENCE = Structure("one sentence", None, partial(_free_sentences, 1))
+SENTENCE_PAIR = Structure("sentence pair", None, partial(_free_sentences, 2))

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from mc_latent.features.inputs import Input
 from mc_latent.features.question import Question
 
-Scope = Literal["option", "sentence", "sentence pair", "state", "state pair"]
+Scope = Literal["option", "sentence", "sentence pair", "word", "state", "state pair"]
 """What a feature has a value for, after its first axis (the options, or 1 if they agree):
-nothing more; [S] or [S, S] shortlisted sentences; [N, K] or [N, K, K] states of a tree."""
+nothing more; [S] or [S, S] shortlisted sentences; a tree's [N] words; its [N, K] or [N, K, K]
+states."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,14 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Input):
     """Features of one scope, stacked along a last axis. Its name is its key in a batch."""
 
     name: str
     scope: Scope
     features: tuple[Feature, ...]
+    version: str | Callable[[], str] = ""
+    """Anything that the values depend on and the code does not show, such as a file's date."""
 
     def extract(self, question: Question) -> np.ndarray:
         columns = [feature.compute(question) for feature in self.features]
@@ -43,17 +46,5 @@ class Table:
             values[..., index] = column
         return values
 
-    @property
-    def cache_key(self) -> str | None:
-        names = [feature.name for feature in self.features]
-        computes = [feature.compute for feature in self.features]
-        return repr((self.name, names)) if all(map(is_built_in, computes)) else None
-
-
-def is_built_in(compute: Callable[..., object]) -> bool:
-    """Whether the cache would notice a change to this function. Others' results are not stored."""
-    while isinstance(compute, partial):
-        if not all(is_built_in(argument) for argument in compute.args if callable(argument)):
-            return False
-        compute = compute.func
-    return str(getattr(compute, "__module__", "")).startswith("mc_latent.")
+    def definition(self) -> tuple[list[str], list[Callable[..., Any]]]:
+        return [f.name for f in self.features], [f.compute for f in self.features]

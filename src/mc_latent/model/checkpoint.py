@@ -12,11 +12,14 @@ from torch import Tensor
 
 from mc_latent.errors import InputError
 from mc_latent.model.model import Architecture, Model
+from mc_latent.scorers.catalog import Supplied
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.sources import make_annotator, make_vectors, spec_of
+from mc_latent.text.spacy_pipeline import without_patch_release
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
+SHIPPED = Path(__file__).parent.parent / "reader" / "shipped"
 
 
 class _Versioned(msgspec.Struct):
@@ -35,20 +38,30 @@ class _Manifest(_Versioned, forbid_unknown_fields=True):
     features: dict[str, list[str]]
     """The names of each potential's weights, so that tables can grow between releases."""
     weights: Annotated[str, msgspec.Meta(pattern=r"^weights-[0-9a-f]{16}\.safetensors$")]
+    recipe: dict[str, Any] = {}
 
 
 def _weights_name(data: bytes) -> str:
     return f"weights-{hashlib.sha256(data).hexdigest()[:16]}.safetensors"
 
 
+def find_checkpoint(model: str | Path) -> Path:
+    """The folder of a shipped model, of a checkpoint, or of a run's checkpoint."""
+    names = sorted(path.name for path in SHIPPED.glob("*"))
+    folder = SHIPPED / model if model in names else Path(model).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{model}: neither a folder nor one of the models {', '.join(names)}")
+    return folder / "model" if (folder / "model").is_dir() else folder
+
+
 def write_checkpoint(folder: Path, model: Model, annotator: Annotator, vectors: Vectors) -> None:
     """Replacing the manifest is the one step that switches from an old checkpoint to the new."""
-    if model.architecture is None:
-        raise InputError(
-            "a checkpoint cannot name code, so only a model from Model.build can be saved; "
-            "save the state_dict of your own modules with safetensors"
-        )
-    data = safetensors.torch.save({k: v.cpu().clone() for k, v in model.state_dict().items()})
+    if model.voters and model.scorers.keys() - model.voters.keys():
+        raise InputError("a scorer has no voter: add one to model.voters, or clear those")
+    # The voter of a scorer that was deleted has no say.
+    gone = tuple(f"voters.{name}." for name in model.voters if name not in model.scorers)
+    state = {key: value for key, value in model.state_dict().items() if not key.startswith(gone)}
+    data = safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in state.items()})
     manifest = _Manifest(
         FORMAT,
         model.architecture,
@@ -59,6 +72,7 @@ def write_checkpoint(folder: Path, model: Model, annotator: Annotator, vectors: 
             for path, potential in model.potentials().items()
         },
         _weights_name(data),
+        model.recipe,
     )
     folder.mkdir(parents=True, exist_ok=True)
     with atomic_save(str(folder / manifest.weights), overwrite_part=True) as file:
@@ -71,21 +85,26 @@ def write_checkpoint(folder: Path, model: Model, annotator: Annotator, vectors: 
 
 
 def read_checkpoint(
-    folder: Path, annotator: Annotator | None, vectors: Vectors | None
+    folder: Path,
+    annotator: Annotator | None = None,
+    vectors: Vectors | None = None,
+    scorers: Supplied | None = None,
 ) -> tuple[Model, Annotator, Vectors]:
     """The model, with its annotator and vectors: those given, or those that it names."""
-    manifest = _read_manifest(folder / MANIFEST)
+    manifest = read_manifest(folder)
     data = _read(folder / manifest.weights)
     if _weights_name(data) != manifest.weights:
         raise InputError(f"{folder / manifest.weights}: damaged: its checksum does not match")
     try:
         with torch.random.fork_rng(devices=[]):
-            model = Model.build(manifest.architecture)
+            model = Model.build(manifest.architecture, scorers, trusted=False)
+        model.recipe = manifest.recipe
         annotator = annotator or make_annotator(manifest.annotator.spec)
         vectors = vectors or make_vectors(manifest.vectors.spec)
         _require_same("annotator", manifest.annotator.identity, annotator.identity)
         _require_same("vectors", manifest.vectors.identity, vectors.identity)
-        model.load_state_dict(_by_feature_name(safetensors.torch.load(data), manifest, model))
+        state = _migrated(safetensors.torch.load(data), manifest.format)
+        model.load_state_dict(_by_feature_name(state, manifest, model))
     except (InputError, RuntimeError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder / MANIFEST}: {' '.join(str(error).split())}") from error
     return model, annotator, vectors
@@ -98,13 +117,14 @@ def _read(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _read_manifest(path: Path) -> _Manifest:
+def read_manifest(folder: Path) -> _Manifest:
+    path = folder / MANIFEST
     data = _read(path)
     try:
         version = msgspec.json.decode(data, type=_Versioned).format
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise InputError(
-                f"{path}: checkpoint format {version}, but this release reads format {FORMAT}; "
+                f"{path}: checkpoint format {version}, but this release reads 1 to {FORMAT}; "
                 "upgrade mc_latent"
             )
         return msgspec.json.decode(data, type=_Manifest)
@@ -112,8 +132,15 @@ def _read_manifest(path: Path) -> _Manifest:
         raise InputError(f"{path}: damaged: {error}") from error
 
 
+def _migrated(state: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+    """Format 1 kept the language model among the scorers."""
+    if version > 1:
+        return state
+    return {k.replace("scorers.language_model.", "language_model."): v for k, v in state.items()}
+
+
 def _require_same(role: str, trained_with: str, found: str) -> None:
-    if trained_with != found:
+    if without_patch_release(trained_with) != without_patch_release(found):
         raise InputError(
             f"trained with the {role} {trained_with}, not {found}; use that, or train again"
         )

@@ -1,13 +1,11 @@
 """The sentences that support an option, ranked."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mc_latent.features.batch import Batch
-from mc_latent.scorers import LatentScorer
 
 MAX_EVIDENCE = 3
 _SHARE_OF_BEST = 0.15
@@ -21,25 +19,6 @@ class Evidence:
     end: int
     text: str
     score: float
-
-
-def support(scorers: Iterable[nn.Module], batch: Batch) -> Tensor:
-    """[Q, O, S]: how much each sentence supports each option, added up over the scorers.
-
-    A latent scorer shares one point among its words. Another may have a `support(batch)` method.
-    """
-    total = torch.zeros(
-        *batch.option_mask.shape, batch.sentences.shape[1], device=batch.sentences.device
-    )
-    for scorer in scorers:
-        if isinstance(scorer, LatentScorer):
-            sentences = scorer.align(batch).sentences
-            aligned = sentences >= 0
-            shares = aligned / aligned.sum(-1, keepdim=True).clamp(min=1)
-            total.scatter_add_(-1, sentences.clamp(min=0), shares)
-        elif callable(own_support := getattr(scorer, "support", None)):
-            total += own_support(batch)
-    return total
 
 
 def rank_evidence(

@@ -1,7 +1,7 @@
 """The sum of scorers (Equation 6), VOTE, and the language model's turn after both."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -9,13 +9,15 @@ from torch import Tensor, nn
 
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
-from mc_latent.model.evidence import Evidence, rank_evidence, support
+from mc_latent.model.decision import Decision, total
 from mc_latent.model.language_model.stage import LanguageModelScorer
-from mc_latent.scorers import LatentScorer, LexicalScorer, LinearPotential
-from mc_latent.scorers.catalog import make_module, make_scorer
+from mc_latent.model.vote import VOTE, vote
+from mc_latent.scorers import LinearPotential
+from mc_latent.scorers.catalog import Supplied, make_module, make_scorer
+from mc_latent.scorers.contract import infer, score
+from mc_latent.scorers.description import describe, present_settings
 
-VOTE = "vote"
-TIE_TOLERANCE = 1e-6
+LANGUAGE_MODEL = LanguageModelScorer.name
 
 
 @dataclass(frozen=True)
@@ -23,152 +25,118 @@ class Architecture:
     """A model without its weights, as configs and checkpoints describe it."""
 
     scorers: tuple[str, ...]
+    """Their names, and "language_model" for the second stage."""
     vote: bool = False
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Keyword arguments, by scorer name."""
-
-    def without_language_model(self) -> "Architecture":
-        """The part that is trained first."""
-        names = tuple(name for name in self.scorers if name != LanguageModelScorer.name)
-        return replace(self, scorers=names)
-
-
-@dataclass(frozen=True)
-class Decision:
-    """A model's scores for a batch, and the sentences behind them."""
-
-    batch: Batch
-    parts: dict[str, Tensor]
-    support: Tensor
-    """[Q, O, S]"""
-    seen: Tensor | None = None
-    """[Q, S]: the sentences that the language model read."""
-
-    @property
-    def scores(self) -> Tensor:
-        """[Q, O], -inf at padded options."""
-        return _total(self.parts, self.batch)
-
-    def evidence(self, options: Tensor | int) -> list[tuple[Evidence, ...]]:
-        """For one option of each question, best first."""
-        shares = self.support[torch.arange(len(self.batch)), options]
-        return rank_evidence(self.batch, shares, self.seen)
+    voters_apart: bool = False
+    """VOTE asks a second copy of each scorer, trained alone, instead of the parts of the sum."""
 
 
 class Model(nn.Module):
-    """Adds up named scorers."""
+    """Adds up named scorers. A `language_model` then revises their decision."""
 
+    stackable = True
     temperature: Tensor
 
-    def __init__(self, scorers: Mapping[str, nn.Module], vote: bool = False) -> None:
+    def __init__(
+        self,
+        scorers: Mapping[str, nn.Module],
+        vote: bool = False,
+        *,
+        voters: Mapping[str, nn.Module] | None = None,
+        language_model: LanguageModelScorer | None = None,
+    ) -> None:
         super().__init__()
         if not scorers:
-            raise InputError("a model needs at least one scorer")
-        readers = sum(isinstance(scorer, LanguageModelScorer) for scorer in scorers.values())
-        if readers > 1 or readers == len(scorers):
-            raise InputError("a model can have one language model, and other scorers to guide it")
+            raise InputError("a model needs at least one scorer, also to guide a language model")
+        if taken := {VOTE, LANGUAGE_MODEL} & scorers.keys():
+            raise InputError(f"a scorer cannot be named {taken.pop()!r}")
         self.scorers = nn.ModuleDict(scorers)
         self.vote = vote
-        self.architecture: Architecture | None = None
+        self.voters = nn.ModuleDict(voters)
+        self.language_model = language_model
+        self.recipe: dict[str, Any] = {}
+        """How it was trained, which further training takes as its default."""
         self.register_buffer("temperature", torch.ones(()))
 
     @classmethod
-    def build(cls, architecture: Architecture) -> "Model":
-        """Built-in scorers by name, with random weights."""
-        # Also made for settings that go unused, so that a misspelt one never passes in silence.
-        names = dict.fromkeys([*architecture.scorers, *architecture.settings])
-        made = {name: _make(name, architecture.settings.get(name, {})) for name in names}
-        model = cls({name: made[name] for name in architecture.scorers}, architecture.vote)
-        model.architecture = architecture
-        return model
+    def build(
+        cls, architecture: Architecture, scorers: Supplied | None = None, *, trusted: bool = True
+    ) -> "Model":
+        """With random weights. Unless `trusted`, a `_target_` in the settings is never imported."""
 
-    def completed(self, architecture: Architecture) -> "Model":
-        """This model or stack, sharing its weights, with the language model of `architecture`."""
-        name = LanguageModelScorer.name
-        if name not in architecture.scorers:
-            return self
-        added = _make(name, architecture.settings.get(name, {})).to(self.temperature)
-        added.weight = added.get_buffer("weight") * torch.ones_like(self.temperature)
-        model = Model({**dict(self.scorers.items()), name: added}, self.vote)
-        model.architecture, model.temperature = architecture, self.temperature
-        return model
+        def make(name: str) -> Any:
+            settings = architecture.settings.get(name, {})
+            if name == LANGUAGE_MODEL:
+                return make_module(name, LanguageModelScorer, settings)
+            return make_scorer(name, settings, scorers, trusted)
+
+        made = {name: make(name) for name in architecture.scorers}
+        # Unused settings are built too, so that a misspelt one never passes in silence.
+        with torch.random.fork_rng(devices=[]):
+            for name in architecture.settings.keys() - made.keys():
+                make(name)
+        stage = made.pop(LANGUAGE_MODEL, None)
+        voters = {name: make(name) for name in made if architecture.voters_apart}
+        return cls(made, architecture.vote, voters=voters, language_model=stage)
 
     @property
-    def language_model(self) -> LanguageModelScorer | None:
-        return next((s for s in self.scorers.values() if isinstance(s, LanguageModelScorer)), None)
+    def architecture(self) -> Architecture:
+        """What the model is now, after any changes to its scorers and their settings."""
+        settings = {name: describe(name, scorer) for name, scorer in self.scorers.items()}
+        if self.language_model is not None:
+            settings[LANGUAGE_MODEL] = present_settings(self.language_model)
+        given = {name: each for name, each in settings.items() if each}
+        return Architecture(tuple(settings), self.vote, given, bool(self.voters))
 
     def forward(self, batch: Batch, marginalize: bool = False) -> Tensor:
         """h(x, y), which training fits: [Q, O], -inf at padded options."""
-        return _total(self._scores(batch, marginalize), batch)
+        return total({n: score(s, batch, marginalize) for n, s in self.scorers.items()}, batch)
 
-    def parts(self, batch: Batch) -> dict[str, Tensor]:
-        """Each scorer's [Q, O] scores, and what VOTE adds. They sum to `decide(batch)`."""
-        return self.decision(batch).parts if self.language_model else self._voted(batch)
+    def first_stage(self, batch: Batch) -> Tensor:
+        """The scores after VOTE and before the language model: [Q, O]."""
+        parts = {name: score(scorer, batch) for name, scorer in self.scorers.items()}
+        return total(self._voted(parts, batch), batch)
 
     def decision(self, batch: Batch) -> Decision:
-        """The parts and the evidence, from one pass. The language model's part is the last."""
-        parts, seen = self._voted(batch), None
-        with torch.no_grad():
-            shares = support(self.scorers.values(), batch)
-        for name, scorer in self.scorers.items():
-            if isinstance(scorer, LanguageModelScorer):
-                before = _total(parts, batch)
-                seen = scorer.select(batch, before, shares)
-                parts[name] = scorer(batch, before, seen)
-        return Decision(batch, parts, shares, seen)
+        """The scores, their parts and the evidence, from one pass of each scorer."""
+        verdicts = {name: infer(scorer, batch) for name, scorer in self.scorers.items()}
+        parts = self._voted({name: each.scores for name, each in verdicts.items()}, batch)
+        support = self.temperature.new_zeros(*batch.option_mask.shape, batch.sentences.shape[1])
+        for verdict in verdicts.values():
+            if verdict.support is not None:
+                support += verdict.support.detach()
+        alignments = {name: each.alignment for name, each in verdicts.items() if each.alignment}
+        decision = Decision(batch, parts, support, alignments)
+        return decision if self.language_model is None else self.language_model.revise(decision)
+
+    def parts(self, batch: Batch) -> dict[str, Tensor]:
+        """What each scorer, VOTE and the language model add to `decide(batch)`: [Q, O] each."""
+        return self.decision(batch).parts
 
     def decide(self, batch: Batch) -> Tensor:
         """The final scores: [Q, O], -inf at padded options."""
-        return _total(self.parts(batch), batch)
+        return self.decision(batch).scores
+
+    def trainees(self) -> list["Model"]:
+        """The sums that are fitted apart, on these same modules: the scorers, then each voter."""
+        sums = [dict(self.scorers.items()), *({name: each} for name, each in self.voters.items())]
+        models = list(map(Model, sums))
+        for model in models:
+            model.temperature = self.temperature
+        return models
 
     def potentials(self) -> dict[str, LinearPotential]:
         """The modules that weigh features, by their path in the state dict."""
         modules = self.named_modules()
         return {path: module for path, module in modules if isinstance(module, LinearPotential)}
 
-    def _scores(self, batch: Batch, marginalize: bool) -> dict[str, Tensor]:
-        return {
-            name: scorer(batch, marginalize) if isinstance(scorer, LatentScorer) else scorer(batch)
-            for name, scorer in self.scorers.items()
-            if not isinstance(scorer, LanguageModelScorer)
-        }
-
-    def _voted(self, batch: Batch) -> dict[str, Tensor]:
-        parts = self._scores(batch, marginalize=False)
-        if self.vote:
-            parts[VOTE] = self._vote(parts, batch)
-        return parts
-
-    def _vote(self, parts: dict[str, Tensor], batch: Batch) -> Tensor:
-        """If a latent scorer agrees with h_g, lift that option to lead by h_g's own margin."""
-        total = _total(parts, batch)
-        scorers = self.scorers.items()
-        lexical = [name for name, scorer in scorers if isinstance(scorer, LexicalScorer)]
-        latent = [name for name, scorer in scorers if isinstance(scorer, LatentScorer)]
-        if not lexical or not latent:
-            return torch.zeros_like(total)
-        votes = [parts[name] for name in (lexical[0], *latent)]
-        stacked = torch.stack(votes).where(batch.option_mask, -torch.inf)
-        tops = best_options(stacked)
-        picks = tops & (tops.sum(-1, keepdim=True) == 1)  # A scorer with a tie abstains.
-        overruled = (picks[0] != best_options(total)).any(-1, keepdim=True)
-        agreed = picks[0] & picks[1:].any(0) & overruled
-        margin = -stacked[0].topk(2).values.diff()
-        return torch.where(agreed, total.amax(-1, keepdim=True) - total + margin, 0)
-
-
-def _make(name: str, settings: Mapping[str, Any]) -> nn.Module:
-    if name == LanguageModelScorer.name:
-        return make_module(name, LanguageModelScorer, settings)
-    return make_scorer(name, settings)
-
-
-def best_options(scores: Tensor) -> Tensor:
-    """True for each option within rounding error of the best."""
-    best = scores.amax(-1, keepdim=True)
-    return scores >= best - TIE_TOLERANCE * best.abs()
-
-
-def _total(parts: Mapping[str, Tensor], batch: Batch) -> Tensor:
-    first, *rest = parts.values()
-    return sum(rest, first).where(batch.option_mask, -torch.inf)
+    def _voted(self, parts: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        parts = {n: torch.broadcast_tensors(p, batch.option_mask)[0] for n, p in parts.items()}
+        if not self.vote:
+            return parts
+        apart = {name: each for name, each in self.voters.items() if name in self.scorers}
+        scores = parts | {name: score(each, batch) for name, each in apart.items()}
+        voters = dict(self.scorers.items())
+        return parts | {VOTE: vote(total(parts, batch), voters, scores, batch)}

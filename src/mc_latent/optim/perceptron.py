@@ -47,8 +47,12 @@ class AveragedPerceptron(Optimizer):
         # Unwrapped, because the wrapper imports the compiler, which takes as long as torch itself.
         unwrap(Optimizer.add_param_group)(self, param_group | {"steps": 0})
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights."""
+    def step(self, closure: Callable[[], Any] | None = None, *, rows: Tensor | None = None) -> Any:
+        """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights.
+
+        Where each weight's first axis runs over separate models, `rows` is 1 for those whose mean
+        counts this step, and 0 for the others, whose gradient must be zero.
+        """
         self._require_live_weights("step")
         loss = None
         if closure is not None:
@@ -60,16 +64,16 @@ class AveragedPerceptron(Optimizer):
                 for weight in group["params"]:
                     if weight.grad is not None:
                         self._update(weight, weight.grad, rate, steps)
-                group["steps"] = steps + 1
+                group["steps"] = steps + (1 if rows is None else rows)
         return loss
 
-    def skip(self, steps: int = 1) -> None:
+    def skip(self, steps: int = 1, *, rows: Tensor | None = None) -> None:
         """Count steps that change nothing, such as questions answered correctly."""
         self._require_live_weights("skip")
         if steps < 0 or steps != int(steps):
             raise InputError(f"skip: expected a whole number of at least 0, got {steps}")
         for group in self.param_groups:
-            group["steps"] += int(steps)
+            group["steps"] = group["steps"] + (int(steps) if rows is None else steps * rows)
 
     @contextmanager
     def averaged(self) -> Iterator[None]:
@@ -85,7 +89,7 @@ class AveragedPerceptron(Optimizer):
                     for weight in group["params"]:
                         if state := self.state.get(weight):
                             live[weight] = weight.clone()
-                            weight.add_(state["lag"] / group["steps"])
+                            weight.add_(state["lag"] / _by_row(group["steps"], weight, least=1))
             yield
         finally:
             self._averaging = False
@@ -106,12 +110,15 @@ class AveragedPerceptron(Optimizer):
                     lag = state["lag"].to(weight.device, _lag_dtype(weight), copy=True)
                     self.state[weight]["lag"] = lag
 
-    def _update(self, weight: Tensor, grad: Tensor, rate: float, steps_before: int) -> None:
+    def _update(self, weight: Tensor, grad: Tensor, rate: float, steps_before: Any) -> None:
         state = self.state[weight]
         if not state:
             state["lag"] = torch.zeros_like(weight, dtype=_lag_dtype(weight))
         lag = state["lag"]
-        if lag.dtype == weight.dtype:
+        if isinstance(steps_before, Tensor):
+            weight.add_(grad, alpha=-rate)
+            lag.addcmul_(grad, _by_row(steps_before, weight), value=rate)
+        elif lag.dtype == weight.dtype:
             weight.add_(grad, alpha=-rate)
             lag.add_(grad, alpha=rate * steps_before)
         else:
@@ -122,6 +129,12 @@ class AveragedPerceptron(Optimizer):
     def _require_live_weights(self, method: str) -> None:
         if self._averaging:
             raise RuntimeError(f"{method}() inside averaged(): leave the block first")
+
+
+def _by_row(steps: int | Tensor, weight: Tensor, least: int = 0) -> Any:
+    if not isinstance(steps, Tensor):
+        return steps
+    return (steps.clamp(min=least) if least else steps).view(-1, *[1] * (weight.ndim - 1))
 
 
 def _lag_dtype(weight: Tensor) -> torch.dtype:

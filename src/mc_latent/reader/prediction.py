@@ -1,17 +1,20 @@
 """A reader's answer to one question."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import InitVar, asdict, dataclass, field
+from math import isclose
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mc_latent.data import Example
-from mc_latent.model.answerer import Answerer
+from mc_latent.errors import InputError
+from mc_latent.explain.what_if import WhatIf
 from mc_latent.model.evidence import Evidence
+from mc_latent.model.snapshot import Snapshot
 from mc_latent.text.document import Document
 
-if TYPE_CHECKING:
-    from mc_latent.explain.what_if import WhatIf
+_SAME_PROBABILITY = 0.005
+"""Half precision rounds a lone question and a batch apart by less than this."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,12 @@ class Prediction:
     probabilities: list[float]
     evidence: list[Evidence]
     """Best first."""
-    reader: Answerer = field(repr=False, compare=False)
-    parsed: Mapping[str, Document] = field(repr=False, compare=False)
-    """The documents that the caller supplied in place of text."""
+    answer: str = field(init=False)
+    origin: InitVar[tuple[Snapshot, Mapping[str, Document]] | None] = None
+    """The model that answered, and any documents given in place of text. Not a table's column."""
 
-    @property
-    def answer(self) -> str:
-        return self.example.options[self.index]
+    def __post_init__(self, origin: Any) -> None:
+        vars(self).update(answer=self.example.options[self.index], origin=origin)
 
     def to_record(self) -> dict[str, Any]:
         """The line that `mc-latent predict` writes."""
@@ -43,11 +45,21 @@ class Prediction:
             "evidence": [asdict(sentence) for sentence in self.evidence],
         }
 
-    def explain(self) -> "WhatIf":
-        """The alignments and the score's parts, as pictures, tables and JSON, and open to edits."""
-        from mc_latent.explain.what_if import WhatIf
+    def explain(self) -> WhatIf:
+        """The alignments and the score's parts, as pictures, tables and JSON, and open to edits.
 
-        return WhatIf.of(self.reader, self.example, self.parsed)
+        They are those of the model as it was when it answered.
+        """
+        answerer, parsed = vars(self)["origin"]
+        why = WhatIf.of(answerer, self.example, parsed)
+        pairs = zip(why.options, self.scores, self.probabilities, strict=True)
+        if not all(
+            isclose(now.score, score, rel_tol=1e-2, abs_tol=1e-2)
+            and isclose(now.probability, probability, abs_tol=_SAME_PROBABILITY)
+            for now, score, probability in pairs
+        ):
+            raise InputError("the model has changed since it gave this answer; ask it again")
+        return why
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The picture, needing no script or network. With `path`, also save it as a page."""

@@ -6,35 +6,56 @@ from typing import Any
 
 import torch
 
-from mc_latent.data import Example
+from mc_latent.data import Example, check_held_out, read_examples
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.features.canonical import canonical, option_probabilities
 from mc_latent.features.extractor import Extractor, chunks
-from mc_latent.model.checkpoint import read_checkpoint, write_checkpoint
+from mc_latent.model.checkpoint import SHIPPED, find_checkpoint, read_checkpoint, write_checkpoint
 from mc_latent.model.model import Model
+from mc_latent.model.snapshot import Snapshot, snapshot
 from mc_latent.reader.prediction import Prediction
 from mc_latent.scorers import inputs_of
+from mc_latent.scorers.catalog import Supplied
 from mc_latent.text.document import Document
+from mc_latent.text.language import require_english
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.sources import as_document
 from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.vectors import SpacyVectors
+from mc_latent.training.further import best_temperature, train_further
+from mc_latent.training.splits import Split, encode
+from mc_latent.training.trainer import MakeOptimizer
 
-SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_MODEL = "structured"
 
 
 class Reader:
-    """A model with the annotator and vectors that feed it; spaCy's by default."""
+    """A `Model` or one scorer, and the annotator and vectors that feed it: spaCy's by default."""
 
     def __init__(
-        self, model: Model, annotator: Annotator | None = None, vectors: Vectors | None = None
+        self,
+        model: torch.nn.Module,
+        annotator: Annotator | None = None,
+        vectors: Vectors | None = None,
     ) -> None:
-        self.model = model.eval()
-        self.extractor = Extractor(
-            annotator or SpacyAnnotator(), vectors or SpacyVectors(), inputs_of(model)
+        self.model = (model if isinstance(model, Model) else Model({"scorer": model})).eval()
+        self._inputs = inputs_of(model)
+        self._extractor = Extractor(
+            annotator or SpacyAnnotator(), vectors or SpacyVectors(), self._inputs
         )
+        self._snapshot: Snapshot | None = None
+        self.english_only = False
+        """Refuse text that is plainly in another language, as the shipped models do."""
+        self.curve: list[dict[str, float]] = []
+        """The last `fit`'s epochs: the share of `mistakes`, and any dev `accuracy`."""
+
+    @property
+    def extractor(self) -> Extractor:
+        """Computes what the model's scorers read, as they are now."""
+        if (inputs := inputs_of(self.model)) != self._inputs:
+            self._inputs, self._extractor = inputs, self._extractor.with_inputs(inputs)
+        return self._extractor
 
     def answer(self, passage: Any, question: Any, options: Sequence[Any]) -> Prediction:
         """Answer one question. Each text is a string, or a document that is already parsed."""
@@ -51,10 +72,48 @@ class Reader:
         example = Example(text_of(passage, one_sentence=False), text_of(question), texts)  # type: ignore[arg-type]
         return next(self._predict([example], parsed))
 
-    def predict(self, examples: Iterable[Example]) -> Iterator[Prediction]:
-        """Answer many questions, in order, in batches and in bounded memory."""
-        for chunk in chunks(examples):
+    def predict(self, examples: Any, **reading: Any) -> Iterator[Prediction]:
+        """Answer many questions, in order, in batches and in bounded memory.
+
+        `examples` and any keywords are what `read_examples` takes.
+        """
+        for chunk in chunks(read_examples(examples, **reading)):
             yield from self._predict(chunk, {})
+
+    def fit(
+        self,
+        train: Any,
+        dev: Any = None,
+        *,
+        optimizer: str | MakeOptimizer | None = None,
+        cache: bool = False,
+        **settings: Any,
+    ) -> "Reader":
+        """Train in place, from the present weights. If it fails, the model stays as it was.
+
+        Args:
+            train: Anything that `read_examples` takes. Marked evidence guides the alignments.
+            dev: Likewise. Training stops early by it, and the probabilities are fitted to it.
+            optimizer: A name, or a function from the parameters to a torch optimizer.
+            cache: Keep the parses and features on disk, as `mc-latent train` does.
+            settings: `epochs`, `rate`, `loss`, `batch_size`, `seed`, or any other field of
+                `Recipe`. The defaults are those that the model was trained with.
+        """
+        train, dev = _keyed(train, "train"), None if dev is None else _keyed(dev, "dev")
+        check_held_out(train, dev or [])
+        if isinstance(optimizer, str):
+            settings["optimizer"], optimizer = optimizer, None
+        self.curve = train_further(
+            self.model, self.extractor, train, dev, settings, optimizer, cache
+        )
+        return self
+
+    def calibrate(self, examples: Any) -> "Reader":
+        """Fit the probabilities to questions that the model has not learnt. No answer changes."""
+        examples = _keyed(examples, "calibration")
+        judge = Split.whole(examples, encode(self.extractor, [examples], cached=False), 1)
+        self.model.temperature.fill_(best_temperature([self.model], judge))
+        return self
 
     def predict_encoded(
         self,
@@ -63,10 +122,10 @@ class Reader:
         parsed: Mapping[str, Document] | None = None,
     ) -> Iterator[Prediction]:
         """Like `predict`, given the features of each example's `canonical` form."""
-        originals = iter(examples)
+        originals, like = iter(examples), self.model.temperature
         for batch in batches(encoded):
             yield from self._answer_batch(
-                batch.to(self.model.temperature.device), originals, parsed or {}
+                batch.to(like.device, like.dtype), originals, parsed or {}
             )
 
     def save(self, folder: str | Path) -> None:
@@ -76,6 +135,8 @@ class Reader:
     def _predict(
         self, examples: Sequence[Example], parsed: Mapping[str, Document]
     ) -> Iterator[Prediction]:
+        for example in examples if self.english_only else ():
+            require_english(example)
         ordered = [canonical(example)[0] for example in examples]
         questions = self.extractor.annotate(ordered, parsed)
         # Popping lets go of each question's intermediate arrays, which a long passage makes large.
@@ -87,6 +148,7 @@ class Reader:
         self, batch: Batch, originals: Iterator[Example], parsed: Mapping[str, Document]
     ) -> list[Prediction]:
         decision = self.model.decision(batch)
+        self._snapshot = snapshot(self.model, self.extractor, self._snapshot)
         scores = decision.scores
         chosen = scores.argmax(-1)
         evidence = decision.evidence(chosen)
@@ -104,11 +166,21 @@ class Reader:
                     [row[place] for place in places],
                     option_probabilities(chance, places),
                     list(sentences),
-                    self,
-                    parsed,
+                    (self._snapshot, parsed),
                 )
             )
         return predictions
+
+
+def _keyed(source: Any, role: str) -> list[Example]:
+    examples = list(read_examples(source))
+    for number, example in enumerate(examples, 1):
+        if example.answer is None:
+            place = source if isinstance(source, str | Path) else role
+            raise InputError(f"{place}: question {example.id or number} has no answer")
+    if not examples:
+        raise InputError(f"{role}: there is no question")
+    return examples
 
 
 def load(
@@ -117,21 +189,20 @@ def load(
     device: torch.device | str | None = None,
     annotator: Annotator | None = None,
     vectors: Vectors | None = None,
+    scorers: Supplied | None = None,
 ) -> Reader:
     """A shipped model by name, or a checkpoint or run folder.
 
     `annotator` and `vectors` supply those that the checkpoint cannot find by itself. They must be
-    the ones that it was trained with.
+    the ones that it was trained with. `scorers` supplies, by name, the classes or modules of
+    scorers that are not installed.
     """
-    names = sorted(path.name for path in SHIPPED.glob("*"))
-    folder = SHIPPED / model if model in names else Path(model).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"{model}: neither a folder nor one of the models {', '.join(names)}")
-    if (folder / "model").is_dir():
-        folder /= "model"
-    network, annotator, vectors = read_checkpoint(folder, annotator, vectors)
+    folder = find_checkpoint(model)
+    network, annotator, vectors = read_checkpoint(folder, annotator, vectors, scorers)
     try:
         network.to(device)
     except (RuntimeError, AssertionError) as error:  # torch asserts on a build without CUDA.
         raise InputError(f"device {device}: {str(error).splitlines()[0]}") from error
-    return Reader(network, annotator, vectors)
+    reader = Reader(network, annotator, vectors)
+    reader.english_only = folder.parent == SHIPPED
+    return reader

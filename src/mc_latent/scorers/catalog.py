@@ -1,17 +1,30 @@
-"""Scorers by name. A module of this package that defines one needs no other registration."""
+"""Scorers by name: built in, installed under the entry points `mc_latent.scorers`, or supplied."""
 
 import inspect
 import pkgutil
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cache
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
 from torch import nn
 
 from mc_latent.errors import InputError
+from mc_latent.features.table import Table
+from mc_latent.scorers.table import table_scorer
+
+ENTRY_POINTS = "mc_latent.scorers"
+TARGET = "_target_"
+"""The setting that says what to build, where a scorer's own name does not."""
+_OF_EVERY_MODULE = frozenset(vars(nn.Module()))
+
+Supplied = Mapping[str, Any]
+"""By scorer name or target: a class or other factory, a module, a `Table`, or a dotted path."""
 
 
 @cache
@@ -27,27 +40,132 @@ def scorer_classes() -> dict[str, type[nn.Module]]:
     }
 
 
-def make_scorer(name: str, settings: Mapping[str, Any]) -> nn.Module:
-    """A new scorer. `settings` are its keyword-only arguments, checked against their types."""
-    classes = scorer_classes()
-    if name not in classes:
-        raise InputError(f"unknown scorer {name!r}; choose from {', '.join(sorted(classes))}")
-    return make_module(name, classes[name], settings)
-
-
-def make_module(name: str, kind: type[nn.Module], settings: Mapping[str, Any]) -> nn.Module:
-    types = {
-        parameter.name: parameter.annotation
-        for parameter in inspect.signature(kind).parameters.values()
-        if parameter.kind is parameter.KEYWORD_ONLY
+def make_scorer(
+    name: str, settings: Mapping[str, Any], supplied: Supplied | None = None, trusted: bool = False
+) -> nn.Module:
+    """A new scorer. A target is imported only if the settings are `trusted`, as a config's are."""
+    supplied, target = supplied or {}, str(settings.get(TARGET, name))
+    maker = _find(name, target, supplied, trusted and TARGET in settings)
+    if isinstance(maker, nn.Module):
+        return maker
+    arguments = {
+        key: make_scorer(f"{name}.{key}", value, supplied, trusted) if _is_spec(value) else value
+        for key, value in settings.items()
+        if key != TARGET
     }
+    if isinstance(maker, Table):
+        table = maker
+        scorer = make_module(name, lambda: table_scorer(table), arguments)
+    else:
+        scorer = make_module(name, maker, arguments)
+    recorded = {**settings, TARGET: catalog_name(maker) or target}
+    scorer.built_from = recorded, plain_attributes(scorer)  # type: ignore[assignment]
+    return scorer
+
+
+def make_module(name: str, maker: Callable[..., Any], settings: Mapping[str, Any]) -> Any:
+    """`maker(**settings)`, with each setting checked against its annotation."""
+    if not callable(maker):
+        raise InputError(f"scorer {name}: expected a class or a Table, not {type(maker).__name__}")
+    signature, types = inspect.signature(maker), setting_types(maker)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     checked = {}
     for key, value in settings.items():
-        if key not in types:
+        if key not in types and not takes_any:
             choices = f"choose from {', '.join(types)}" if types else "it has none"
             raise InputError(f"scorer {name} has no setting {key!r}; {choices}")
         try:
-            checked[key] = msgspec.convert(value, types[key])
+            checked[key] = _converted(value, types.get(key, Any))
         except msgspec.ValidationError as error:
             raise InputError(f"scorer {name}, setting {key}: {error}") from error
-    return kind(**checked)
+    try:
+        signature.bind(**checked)
+    except TypeError as error:
+        raise InputError(f"scorer {name}: {error}") from error
+    if not isinstance(module := maker(**checked), nn.Module):
+        raise InputError(f"scorer {name}: expected an nn.Module, not {type(module).__name__}")
+    return module
+
+
+def setting_types(maker: Callable[..., Any]) -> dict[str, Any]:
+    """The arguments that a class or function takes by name."""
+    try:
+        hints = get_type_hints(
+            maker.__init__ if inspect.isclass(maker) else maker, None, None, True
+        )
+    except (NameError, TypeError):  # Such as names imported only for type checkers.
+        hints = {}
+    return {
+        each.name: hints.get(each.name, Any)
+        for each in inspect.signature(maker).parameters.values()
+        if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD)
+    }
+
+
+def plain_attributes(module: nn.Module) -> dict[str, Any]:
+    """Those that hold numbers, text or lists of them, as settings do."""
+
+    def is_plain(value: Any) -> bool:
+        values = value if isinstance(value, list | tuple) else [value]
+        return all(isinstance(each, bool | int | float | str | None) for each in values)
+
+    return {
+        name: copy(value)
+        for name, value in vars(module).items()
+        if name not in _OF_EVERY_MODULE and is_plain(value)
+    }
+
+
+def catalog_name(maker: Any) -> str | None:
+    """The name under which any process finds this class or table. Imports no new package."""
+    built_in = [name for name, kind in scorer_classes().items() if kind is maker]
+    installed = (
+        point.name
+        for point in entry_points(group=ENTRY_POINTS)
+        if point.module in sys.modules and point.load() is maker
+    )
+    return built_in[0] if built_in else next(installed, None)
+
+
+def is_known(name: str) -> bool:
+    """Whether a scorer of this name is built in or installed."""
+    return name in scorer_classes() or name in entry_points(group=ENTRY_POINTS).names
+
+
+def _find(name: str, target: str, supplied: Supplied, may_import: bool) -> Any:
+    for key in (name, target):
+        if key in supplied:
+            return _imported(supplied[key]) if isinstance(supplied[key], str) else supplied[key]
+    if target in scorer_classes():
+        return scorer_classes()[target]
+    installed = entry_points(group=ENTRY_POINTS)
+    paths = {point.value for point in installed if point.name == target}
+    if len(paths) > 1:
+        raise InputError(f"scorer {target} is installed twice: {' and '.join(sorted(paths))}")
+    if paths or may_import:
+        return _imported(paths.pop() if paths else target)
+    known = ", ".join(sorted({*scorer_classes(), *installed.names}))
+    was = f" (it was {target})" if target != name else ""
+    raise InputError(
+        f"unknown scorer {name!r}{was}; choose from {known}. Give your own as "
+        f"load(..., scorers={{{name!r}: YourClass}}), --scorer {name}=your_module.YourClass, "
+        f"or model.settings.{name}.{TARGET} in a config"
+    )
+
+
+def _imported(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {path}: {error}") from error
+
+
+def _is_spec(value: Any) -> bool:
+    return isinstance(value, Mapping) and TARGET in value
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    try:
+        return value if isinstance(value, nn.Module) else msgspec.convert(value, kind)
+    except TypeError:  # An annotation that msgspec cannot check.
+        return value

@@ -16,6 +16,8 @@ _ADJUSTMENT = 0.4
 class ConditionedPotential(LinearPotential):
     """Shared weights, adjusted for some classes. "Which is not" questions have their own."""
 
+    stackable = True
+
     def __init__(self, table: Table) -> None:
         super().__init__(table)
         self.inputs += (CLASS_TABLE,)

@@ -22,12 +22,14 @@ class FrameScorer(LatentScorer):
 
     name = "frame"
     symbol = "h_f"
+    stackable = True
     span: ClassVar[Span] = "q"
 
     def __init__(self, node: nn.Module | None = None, *, arguments: bool = False) -> None:
         if node is None:
             node = LinearPotential((frame_arguments if arguments else triggers)(self.span))
         super().__init__((argument_tuples if arguments else trigger_tuple)(self.span), node, None)
+        self.arguments = arguments
 
 
 class AnswerFrameScorer(FrameScorer):
@@ -35,4 +37,5 @@ class AnswerFrameScorer(FrameScorer):
 
     name = "answer_frame"
     symbol = "h'_f"
+    stackable = True
     span = "a"

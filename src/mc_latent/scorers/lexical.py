@@ -12,6 +12,7 @@ class LexicalScorer(nn.Module):
 
     name = "lexical"
     symbol = "h_g"
+    stackable = True
 
     def __init__(self, potential: nn.Module | None = None) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ from mc_latent.features.batch import Batch
 from mc_latent.features.structured import OPTION_MATCH
 from mc_latent.features.structured.relevance import RELEVANCE
 from mc_latent.scorers.conditioned import ConditionedPotential
+from mc_latent.scorers.contract import Inference
 from mc_latent.scorers.potentials import LinearPotential
 
 _SUPPORT = 4.0
@@ -18,18 +19,22 @@ class MatchScorer(nn.Module):
 
     name = "match"
     symbol = "h_m"
+    stackable = True
 
     def __init__(self, *, by_class: bool = True) -> None:
         super().__init__()
         self.potential = (ConditionedPotential if by_class else LinearPotential)(OPTION_MATCH)
+        self.by_class = by_class
         self.inputs = (RELEVANCE,)
 
     def forward(self, batch: Batch) -> Tensor:
         """[Q, O] scores."""
         return self.potential(batch)
 
-    def support(self, batch: Batch) -> Tensor:
-        """[Q, O, S]: points shared among the sentences by their relevance."""
+    def infer(self, batch: Batch) -> Inference:
+        """The scores, and points of support shared among the sentences by their relevance."""
         relevance = batch.features[RELEVANCE.name][..., 0]
         is_sentence = batch.sentences[:, None, :, 0] >= 0
-        return _SUPPORT * relevance.where(is_sentence, -torch.inf).softmax(-1)
+        return Inference(
+            self(batch), _SUPPORT * relevance.where(is_sentence, -torch.inf).softmax(-1)
+        )

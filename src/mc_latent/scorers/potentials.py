@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from mc_latent.features.batch import Batch, Trees
+from mc_latent.features.batch import Batch
 from mc_latent.features.table import Table
+from mc_latent.features.trees import Trees
 
 
 class LinearPotential(nn.Module):
@@ -14,6 +15,7 @@ class LinearPotential(nn.Module):
     row for each of several independent models; the scores then gain the same ones.
     """
 
+    stackable = True
     scale: Tensor
     prior: Tensor
 
@@ -46,11 +48,13 @@ def spread(scores: Tensor, table: Table, trees: Trees | None) -> Tensor:
         return trees.at_sentences(scores)
     if trees is not None and table.scope == "sentence pair":
         return trees.at_sentence_pairs(scores)
-    return scores
+    return scores[..., None] if trees is not None and table.scope == "word" else scores
 
 
 class SumPotential(nn.ModuleList):
     """Several potentials, added up."""
+
+    stackable = True
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
         first, *rest = (potential(batch, trees) for potential in self)

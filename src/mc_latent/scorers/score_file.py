@@ -43,6 +43,7 @@ class ScoreFileScorer(nn.Module):
 
     name = "score_file"
     symbol = "file"
+    stackable = True
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ class SentencePairScorer(LatentScorer):
 
     name = "sentence_pair"
     symbol = "h_s"
+    stackable = True
 
     def __init__(self, node: nn.Module | None = None, edge: nn.Module | None = None) -> None:
         super().__init__(SENTENCE_PAIR, node, LinearPotential(PAIR) if edge is None else edge)

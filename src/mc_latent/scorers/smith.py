@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from mc_latent.features.batch import Batch
 from mc_latent.features.smith import RICHARDSON, sentence_table, smith_table
 from mc_latent.features.table import Table
+from mc_latent.scorers.contract import Inference
 from mc_latent.scorers.potentials import LinearPotential
 
 
@@ -28,12 +29,12 @@ class _Matcher(nn.Module):
         """[Q, O] scores."""
         return self.potential(batch)
 
-    def support(self, batch: Batch) -> Tensor:
-        """[Q, O, S]: one point, shared by the two best sentences in proportion to their overlap."""
+    def infer(self, batch: Batch) -> Inference:
+        """The scores, and one point of support that the two best sentences share by overlap."""
         overlap = batch.features[self.inputs[0].name][..., 0]
         best = overlap.argsort(dim=-1, descending=True, stable=True)[..., :2]
         shares = nn.functional.normalize(overlap.gather(-1, best), p=1, dim=-1)
-        return torch.zeros_like(overlap).scatter(-1, best, shares)
+        return Inference(self(batch), torch.zeros_like(overlap).scatter(-1, best, shares))
 
 
 class SmithScorer(_Matcher):
@@ -41,6 +42,7 @@ class SmithScorer(_Matcher):
 
     name = "smith"
     symbol = "Smith"
+    stackable = True
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class SmithScorer(_Matcher):
         weights = [windows, whole_story, two_sentences, distance]
         weights += [weight * coreference for weight in weights]
         super().__init__(smith_table(stemming, negation), weights, fixed, stemming)
+        self.stemming, self.negation = stemming, negation
 
 
 class SlidingWindowScorer(_Matcher):
@@ -64,6 +67,7 @@ class SlidingWindowScorer(_Matcher):
 
     name = "sliding_window"
     symbol = "SW"
+    stackable = True
 
     def __init__(self, *, distance: float = 1.0, fixed: bool = False) -> None:
         super().__init__(RICHARDSON, [1.0, distance], fixed, stemming=False)

@@ -1,20 +1,26 @@
 """The tree models h_t and h'_t: Equations 1 and 2."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from torch import nn
 
 from mc_latent.errors import InputError
+from mc_latent.features.candidates import Candidates, Matches, Nearest, every_sentence
 from mc_latent.features.paper import NODE, PAIR, same_relation
 from mc_latent.features.question import Span
 from mc_latent.features.structures import word_tree
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential, SumPotential
 
+_NAMED: dict[str, Candidates] = {"nearest": Nearest(), "sentences": every_sentence}
+
 
 class _TreeScorer(LatentScorer):
     """Table 2's φ_n and φ_e stand in for a potential that is not given.
 
+    `candidates` says where a word may go: to its "matches", to the "nearest" words by their
+    vectors, to all "sentences", or to what a `Candidates` function gives. By default that is its
+    matches under Table 2's potentials, and all sentences under your own, which may know better.
     With `similarity`, a word also matches words whose vectors have at least that cosine with its.
     """
 
@@ -25,15 +31,24 @@ class _TreeScorer(LatentScorer):
         node: nn.Module | None = None,
         edge: nn.Module | None = None,
         *,
+        candidates: Literal["matches", "nearest", "sentences"] | Candidates | None = None,
         similarity: float | None = None,
     ) -> None:
-        if similarity is not None and not 0 < similarity <= 1:
-            raise InputError(f"similarity: expected a cosine above 0, up to 1, not {similarity}")
+        is_papers = (node is None and edge is None) or similarity is not None
+        choice = candidates or ("matches" if is_papers else "sentences")
+        if similarity is not None and choice != "matches":
+            raise InputError("similarity widens the matches, so it goes with candidates='matches'")
+        named = {"matches": Matches(similarity), **_NAMED}
+        if isinstance(choice, str) and choice not in named:
+            raise InputError(f"candidates: choose from {', '.join(named)}, not {choice!r}")
+        places = named[choice] if isinstance(choice, str) else choice
         if node is None:
             node = LinearPotential(NODE)
         if edge is None:
-            edge = SumPotential(map(LinearPotential, (PAIR, same_relation(self.span, similarity))))
-        super().__init__(word_tree(self.span, similarity), node, edge)
+            relation = [same_relation(self.span, similarity)] if choice == "matches" else []
+            edge = SumPotential(map(LinearPotential, (PAIR, *relation)))
+        super().__init__(word_tree(self.span, places), node, edge)
+        self.candidates, self.similarity = candidates, similarity
 
 
 class QuestionTreeScorer(_TreeScorer):
@@ -41,6 +56,7 @@ class QuestionTreeScorer(_TreeScorer):
 
     name = "question_tree"
     symbol = "h_t"
+    stackable = True
     span = "q"
 
 
@@ -49,4 +65,5 @@ class AnswerTreeScorer(_TreeScorer):
 
     name = "answer_tree"
     symbol = "h'_t"
+    stackable = True
     span = "a"

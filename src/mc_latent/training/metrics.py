@@ -7,7 +7,7 @@ import torch
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.model.model import best_options
+from mc_latent.model.decision import best_options
 
 
 def credit(example: Example, scores: Sequence[float]) -> float:

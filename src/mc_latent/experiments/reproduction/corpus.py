@@ -9,21 +9,21 @@ import numpy as np
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.experiments.cross_validation import score_questions
 from mc_latent.experiments.datasets import SPLITS, load_splits
 from mc_latent.experiments.evaluation import class_members
-from mc_latent.experiments.fitting import fit, initial_model
 from mc_latent.experiments.settings import Settings
-from mc_latent.experiments.splits import encode
-from mc_latent.experiments.stacking import stack
 from mc_latent.features.batch import Encoded
 from mc_latent.features.canonical import canonical
-from mc_latent.features.extractor import Extractor, Input
+from mc_latent.features.extractor import Extractor
+from mc_latent.features.inputs import Input
 from mc_latent.features.question_classes import CLASS_TABLE
 from mc_latent.reader import Architecture, Model
 from mc_latent.scorers import inputs_of
 from mc_latent.text.protocols import Annotator, Vectors
+from mc_latent.training.fitting import fit
+from mc_latent.training.initial import initial_model
 from mc_latent.training.metrics import credit
+from mc_latent.training.splits import encode, score_questions
 
 Splits = tuple[str, ...]
 
@@ -70,7 +70,7 @@ class Corpus:
 
     def fixed_scores(self, architecture: Architecture, splits: Splits) -> list[list[float]]:
         """Each option's score from a model that has nothing to learn."""
-        return self._answer([initial_model(architecture, 0)], splits)[0]
+        return self._answer([initial_model(architecture, 0).double()], splits)[0]
 
     def fixed(self, architecture: Architecture, splits: Splits) -> np.ndarray:
         """[1, questions]: that model's credit."""
@@ -103,7 +103,7 @@ class Corpus:
     def _answer(self, models: Sequence[Model], splits: Splits) -> list[list[list[float]]]:
         questions = self._encode(inputs_of(models[0]), splits)
         places = [canonical(example)[1] for example in self.examples(splits)]
-        by_question = zip(score_questions(stack(models), questions), places, strict=True)
+        by_question = zip(score_questions(models, questions), places, strict=True)
         rows = [scores[:, order].tolist() for scores, order in by_question]
         return [list(each) for each in zip(*rows, strict=True)]
 

@@ -18,7 +18,7 @@ def li(row: str, settings: dict[str, dict[str, Any]]) -> Architecture:
     """The sum that a row of Li et al.'s Table 3 spells out.
 
     >>> li("h_g + h'_t (VOTE)", {})
-    Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={})
+    Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={}, voters_apart=False)
     """
     names = {getattr(scorer, "symbol", None): name for name, scorer in scorer_classes().items()}
     symbols = row.removesuffix(" (VOTE)").split(" + ")

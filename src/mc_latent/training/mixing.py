@@ -6,35 +6,36 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from mc_latent.experiments.cross_validation import score_out_of_fold
-from mc_latent.experiments.splits import Split, deployable
 from mc_latent.features.batch import batches
 from mc_latent.features.cache import Cache
 from mc_latent.features.padding import pad
-from mc_latent.reader import Model
+from mc_latent.model.model import Model
 from mc_latent.training.calibration import fit_temperature
+from mc_latent.training.splits import Split
 
 _WEIGHTS = np.linspace(0, 1, 21)
 
 
-def fit_mixing(stacked: Model, judge: Split) -> None:
-    """Set the language model's weight in each model of a stack, and let them cache its scores.
+def fit_mixing(models: Sequence[Model], judge: Split) -> None:
+    """Set the language model's weight in each model, and let them cache its scores.
 
     A fold's model gets the weight that suits the other folds, so its own questions stay unseen.
     """
-    if (scorer := stacked.language_model) is None:
-        return
-    scorer.cache = Cache()
-    for run in range(len(judge.rows[0])):
-        scorer.weight[[rows[run] for rows in judge.rows]] = 1
-        folds = [
-            list(_opinions(model, judge, places))
-            for model, places in zip(_models(stacked, judge, run), judge.members, strict=True)
-        ]
+    stages = [model.language_model for model in models if model.language_model]
+    for stage in stages:
+        stage.cache = Cache()
+    for run in range(len(judge.rows[0]) if stages else 0):
+        folds = []
+        for rows, places in zip(judge.rows, judge.members, strict=True):
+            stages[rows[run]].weight.fill_(1)
+            folds.append(list(_opinions(models[rows[run]], judge, places)))
         for fold, rows in enumerate(judge.rows):
             if others := [each for rest in folds[:fold] + folds[fold + 1 :] for each in rest]:
-                scorer.weight[rows[run]] = best_weight(*zip(*others, strict=True))
-        scorer.weight[run] = best_weight(*zip(*(each for f in folds for each in f), strict=True))
+                stages[rows[run]].weight.fill_(best_weight(*zip(*others, strict=True)))
+        best = best_weight(*zip(*(each for fold in folds for each in fold), strict=True))
+        # Calibration folds are trained for the first run only, and stand for the others.
+        for stage in stages[run : max(run + 1, judge.rows[0][0])]:
+            stage.weight.fill_(best)
 
 
 def best_weight(
@@ -49,22 +50,6 @@ def best_weight(
         return float(torch.nn.functional.cross_entropy(logits, torch.tensor(answers)))
 
     return float(min(_WEIGHTS, key=loss))
-
-
-def score_runs(split: Split, stacked: Model) -> list[np.ndarray]:
-    """`Split.score`. With a language model each run goes alone, as each picks its own evidence."""
-    if stacked.language_model is None:
-        return split.score(stacked)
-    by_run = [
-        score_out_of_fold(_models(stacked, split, run), split.encoded, split.members)
-        for run in range(len(split.rows[0]))
-    ]
-    return [np.stack(rows) for rows in zip(*by_run, strict=True)]
-
-
-def _models(stacked: Model, split: Split, run: int) -> list[Model]:
-    """Each fold's model, in the precision that it is saved in, so that its prompts are the same."""
-    return [deployable(stacked, rows[run], temperature=1) for rows in split.rows]
 
 
 @torch.no_grad()

@@ -1,0 +1,41 @@
+"""A model as it was when it answered, so that the weights that gave an answer explain it."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import torch
+
+from mc_latent.features.extractor import Extractor
+from mc_latent.model.model import Model
+from mc_latent.scorers.description import outline
+
+_MAX_COPIED_WEIGHTS = 4_000_000
+"""Past this, comparing them would slow every answer."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A model, and the extractor that feeds it."""
+
+    model: Model
+    extractor: Extractor
+
+
+def snapshot(model: Model, extractor: Extractor, last: Snapshot | None) -> Snapshot:
+    """The `last` one if nothing has changed. A large or uncopyable model stands for itself."""
+    weights = [*model.parameters(), *model.buffers()]
+    if sum(weight.numel() for weight in weights) > _MAX_COPIED_WEIGHTS:
+        return Snapshot(model, extractor)
+    if last and last.model is not model and last.extractor is extractor:
+        pairs = zip(weights, [*last.model.parameters(), *last.model.buffers()], strict=False)
+        if outline(model) == outline(last.model) and all(_same(*pair) for pair in pairs):
+            return last
+    try:
+        with torch.inference_mode(False):
+            return Snapshot(deepcopy(model), extractor)
+    except (TypeError, RuntimeError):
+        return Snapshot(model, extractor)
+
+
+def _same(first: torch.Tensor, second: torch.Tensor) -> bool:
+    return (first.device, first.dtype) == (second.device, second.dtype) and first.equal(second)

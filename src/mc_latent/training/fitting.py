@@ -1,0 +1,129 @@
+"""Many seeds, rates and folds an epoch at a time: stacked where the modules allow, else in turn."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import msgspec
+import torch
+from boltons.iterutils import bucketize
+from torch import Tensor
+
+from mc_latent.errors import InputError
+from mc_latent.features.batch import Encoded
+from mc_latent.model.model import Architecture, Model
+from mc_latent.training.initial import initial_models
+from mc_latent.training.recipe import Recipe, Run
+from mc_latent.training.splits import Split
+from mc_latent.training.stacking import is_stackable, stack, unstack
+from mc_latent.training.trainer import MakeOptimizer, Trainer, learned_weights, under
+
+
+class Fitting:
+    """Trains a model for each run. After each epoch, `models` hold what each would get alone.
+
+    With `recipe.patience`, the models stop early by their accuracy on `dev`.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        questions: Sequence[Encoded],
+        runs: Sequence[Run],
+        recipe: Recipe,
+        dev: Split | None = None,
+        optimizer: MakeOptimizer | None = None,
+    ) -> None:
+        if recipe.patience and dev is None:
+            raise InputError("patience: early stopping needs a dev set that is not trained on")
+        self.models, self.epoch = list(models), 0
+        for model, run in zip(models, runs, strict=True):
+            model.eval().recipe = msgspec.to_builtins(recipe) | {"rate": run.rate}
+        self._recipe, self._dev = recipe, dev if recipe.patience else None
+        self._best_accuracy = torch.full((len(runs),), -1.0, dtype=torch.float64)
+        self._best_epoch = torch.zeros(len(runs), dtype=torch.long)
+        self._graded: tuple[int, int, list[float]] = 0, 0, []
+        self._latest = deepcopy(self.models) if self._dev else self.models
+        online = recipe.optimizer_name == "perceptron" and recipe.step_size == 1 and not optimizer
+        together = online and recipe.loss in ("perceptron", "margin") and is_stackable(models[0])
+        groups = bucketize(
+            range(len(runs)), lambda n: (recipe.shuffles and runs[n].seed) if together else n
+        )
+        self._trainers: list[tuple[Trainer, list[int], list[Model]]] = []
+        for rows in groups.values():
+            for sums in zip(*(self._latest[row].trainees() for row in rows), strict=True):
+                if learned_weights(sums[0], recipe):
+                    copy = stack(sums)
+                    # In float64, stacking changes no decision. Apple's GPUs have none.
+                    if together and not copy.temperature.is_mps:
+                        copy.double()
+                    trainer = Trainer(copy, questions, recipe, [runs[n] for n in rows], optimizer)
+                    self._trainers.append((trainer, rows, list(sums)))
+
+    @property
+    def is_finished(self) -> bool:
+        return self.epoch >= self._recipe.epochs or not self._trainers or not self._going().any()
+
+    def run_epoch(self) -> list[float]:
+        """One pass over the questions. Returns each run's share of mistakes; NaN once it stops."""
+        mistakes, going = {}, self._going()
+        for trainer, rows, _ in self._trainers:
+            if going[rows].any():
+                # A run's voters come after its sum, whose mistakes are the ones to report.
+                mistakes = dict(zip(rows, trainer.run_epoch(), strict=True)) | mistakes
+        self.epoch += 1
+        self._publish()
+        if self._dev:
+            for row, accuracy in enumerate(self.accuracies(self._dev)):
+                if going[row] and accuracy > self._best_accuracy[row]:
+                    self._best_accuracy[row], self._best_epoch[row] = accuracy, self.epoch
+                    self.models[row].load_state_dict(self._latest[row].state_dict())
+        return [mistakes[row] if going[row] else torch.nan for row in range(len(self.models))]
+
+    def accuracies(self, split: Split) -> list[float]:
+        """Each run's percent right after the last epoch, before any language model."""
+        if self._graded[:2] != (id(split), self.epoch):
+            runs = split.grade(split.score(self._latest, revised=False))
+            self._graded = id(split), self.epoch, [each["all"] for each in runs]
+        return self._graded[2]
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """All that changes between epochs, as plain tensors."""
+        return {
+            f"{number}/{key}": value
+            for number, each in enumerate(self._stateful())
+            for key, value in each.state_dict().items()
+        } | {"epoch": torch.tensor(self.epoch), "best": self._best_accuracy, "at": self._best_epoch}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        """Resume exactly."""
+        self.epoch = int(state["epoch"])
+        self._best_accuracy, self._best_epoch = state["best"].clone(), state["at"].clone()
+        for number, each in enumerate(self._stateful()):
+            each.load_state_dict(under(f"{number}/", state))
+        self._publish()
+
+    def _stateful(self) -> list[Trainer | Model]:
+        return [*(trainer for trainer, *_ in self._trainers), *(self.models if self._dev else ())]
+
+    def _going(self) -> Tensor:
+        return self.epoch - self._best_epoch < (self._recipe.patience or torch.inf)
+
+    def _publish(self) -> None:
+        for trainer, _, sums in self._trainers:
+            with trainer.result() as trained:
+                unstack(trained, sums)
+
+
+def fit(
+    architecture: Architecture,
+    questions: Sequence[Encoded],
+    runs: Sequence[Run] = (Run(),),
+    recipe: Recipe = Recipe(),
+    device: torch.device | str = "cpu",
+) -> list[Model]:
+    """A new, trained model for each run."""
+    models = [each.to(device) for each in initial_models(architecture, questions, runs, recipe)]
+    fitting = Fitting(models, questions, runs, recipe)
+    while not fitting.is_finished:
+        fitting.run_epoch()
+    return models

@@ -1,0 +1,111 @@
+"""Training questions as the batches of each step, with what their marked evidence teaches."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from boltons.iterutils import chunked
+from torch import Tensor
+
+from mc_latent.errors import InputError
+from mc_latent.features.batch import Batch, Encoded, batches
+from mc_latent.training.recipe import Recipe, Run
+
+
+class Lesson(NamedTuple):
+    """A batch, or a piece of one that would be huge when padded."""
+
+    batch: Batch
+    taught: Batch | None
+    """The batch with its alignments held to the marked evidence, if there is any."""
+
+
+class Step(NamedTuple):
+    """What lies between two updates of the weights."""
+
+    lessons: list[Lesson]
+    learners: Tensor | None
+    """[runs]: which of a stack's runs learn from it; None if all do."""
+
+
+class Curriculum:
+    """The steps of each epoch for one run, or for a stack that takes a question at a time."""
+
+    def __init__(
+        self, questions: Sequence[Encoded], runs: Sequence[Run], recipe: Recipe, like: Tensor
+    ) -> None:
+        for number, question in enumerate(questions, 1):
+            if question.example.answer is None:
+                raise InputError(f"training question {question.example.id or number} has no answer")
+        self._learns = np.ones((len(questions), len(runs)), bool)
+        for column, run in enumerate(runs):
+            self._learns[list(run.held_out), column] = False
+        self.counts = self._learns.sum(0)
+        """How many questions each run learns from."""
+        if not self.counts.all():
+            raise InputError("there is no question to train on")
+        self._questions, self._recipe, self._seed, self._like = (
+            questions,
+            recipe,
+            runs[0].seed,
+            like,
+        )
+        self._kept: dict[tuple[int, ...], Step] = {}
+
+    def __len__(self) -> int:
+        return -(-int(self._learns.any(1).sum()) // self._recipe.step_size)
+
+    def steps(self, epoch: int) -> Iterator[Step]:
+        order = np.flatnonzero(self._learns.any(1)).tolist()
+        if self._recipe.shuffles:
+            order.sort(key=lambda place: self._lot(place, epoch))
+        recurs = self._recipe.step_size == 1 or not self._recipe.shuffles
+        for places in map(tuple, chunked(order, self._recipe.step_size)):
+            step = self._kept.get(places) or self._step(places)
+            if recurs:
+                self._kept[places] = step
+            yield step
+
+    def _lot(self, place: int, epoch: int) -> bytes:
+        """Drawn from the question's text, so that holding others out does not reorder the rest."""
+        example = self._questions[place].example
+        key = self._seed, epoch, example.passage[:100], example.question, example.options
+        return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
+
+    def _step(self, places: Sequence[int]) -> Step:
+        # Like sizes go together, so that a step that must be split is padded least.
+        questions = sorted((self._questions[n] for n in places), key=lambda q: len(q.sentences))
+        lessons = []
+        for batch in batches(questions, len(questions)):
+            moved = batch.to(self._like.device, self._like.dtype)
+            marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
+            lessons.append(
+                Lesson(moved, held_to_evidence(moved) if marked and batch.trees else None)
+            )
+        learners = torch.from_numpy(self._learns[places[0]])
+        return Step(lessons, None if learners.all() else learners.to(self._like, non_blocking=True))
+
+
+def held_to_evidence(batch: Batch) -> Batch:
+    """Each variable keeps the states that put most of its words in the marked sentences.
+
+    So a word with no candidate there stays free, as do the words of a question with no marks.
+    """
+    spans = np.zeros((len(batch), 1 + max(len(each.evidence) for each in batch.examples), 2), int)
+    for row, example in zip(spans, batch.examples, strict=True):
+        row[: len(example.evidence)] = np.reshape(example.evidence, (-1, 2))
+    marks = torch.from_numpy(spans).to(batch.sentences.device, non_blocking=True)[:, None]
+    sentences = batch.sentences[:, :, None]
+    overlaps = sentences[..., 0].maximum(marks[..., 0]) < sentences[..., 1].minimum(marks[..., 1])
+    marked = overlaps.any(-1)[:, None].long()
+    held = {}
+    for name, trees in batch.trees.items():
+        inside = trees.at_sentences(marked) * (trees.sentences >= 0)
+        if trees.heads.shape[-1] == 1:
+            inside = inside.sum(-2, keepdim=True)
+        inside = inside.where(trees.allowed, -1)
+        held[name] = replace(trees, allowed=trees.allowed & (inside == inside.amax(-1, True)))
+    return replace(batch, trees=held)

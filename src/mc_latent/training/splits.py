@@ -1,0 +1,98 @@
+"""Sets of questions with their features, their folds, and how models do on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from mc_latent.data import Example
+from mc_latent.errors import InputError
+from mc_latent.features.batch import Encoded, batches
+from mc_latent.features.cache import Cache
+from mc_latent.features.canonical import canonical
+from mc_latent.features.extractor import Extractor
+from mc_latent.features.padding import pad
+from mc_latent.model.decision import best_options
+from mc_latent.model.model import Model
+from mc_latent.training.metrics import accuracy
+from mc_latent.training.stacking import is_stackable, stack
+
+
+def encode(
+    extractor: Extractor, parts: Iterable[Sequence[Example]], cached: bool = True
+) -> list[Encoded]:
+    """One part at a time, so that configs that combine them differently share cache entries."""
+    ordered = ([canonical(example)[0] for example in part] for part in parts)
+    cache = Cache() if cached else None
+    return [each for part in ordered for each in extractor.encode(part, cache, progress=True)]
+
+
+@torch.no_grad()
+def score_questions(
+    models: Sequence[Model], questions: Sequence[Encoded], revised: bool = True
+) -> list[np.ndarray]:
+    """Each question's [models, options] scores. Unless `revised`, no language model reads."""
+    revised = revised and models[0].language_model is not None
+    together = len(models) > 1 and not revised and is_stackable(models[0])
+    judges, like = [stack(models)] if together else models, models[0].temperature
+    rows = []
+    for batch in batches(questions):
+        batch = batch.to(like.device, like.dtype)
+        each = [model.decide(batch) if revised else model.first_stage(batch) for model in judges]
+        scores = (each[0] if together else torch.stack(each)).expand(len(models), -1, -1).cpu()
+        rows += [scores[:, n, : len(q.options)].numpy() for n, q in enumerate(batch.examples)]
+    if any(np.isnan(row).any() or np.isposinf(row).any() for row in rows):
+        raise InputError("the scores are not finite; if training diverged, try a lower rate")
+    return rows
+
+
+@dataclass(frozen=True)
+class Split:
+    """Questions, and which of a list of models answer them."""
+
+    examples: Sequence[Example]
+    encoded: Sequence[Encoded]
+    members: Sequence[Sequence[int]]
+    """The positions of the questions of each fold. Outside cross-validation there is one."""
+    rows: Sequence[Sequence[int]]
+    """For each fold, the model of each run, by its index in the list."""
+
+    @classmethod
+    def whole(cls, examples: Sequence[Example], encoded: Sequence[Encoded], runs: int) -> "Split":
+        """All answered by each of the first `runs` models."""
+        return cls(examples, encoded, [range(len(examples))], [range(runs)])
+
+    @property
+    def has_answers(self) -> bool:
+        return self.examples[0].answer is not None
+
+    @property
+    def answers(self) -> list[int]:
+        """Among each question's canonical options."""
+        return [question.example.answer for question in self.encoded]  # type: ignore[misc]
+
+    def score(self, models: Sequence[Model], revised: bool = True) -> list[np.ndarray]:
+        """Each question's [runs, options] scores over its canonical options, from its own fold."""
+        scores: dict[int, np.ndarray] = {}
+        for places, rows in zip(self.members, self.rows, strict=True):
+            judges, questions = [models[n] for n in rows], [self.encoded[n] for n in places]
+            scores.update(zip(places, score_questions(judges, questions, revised), strict=True))
+        return [scores[place] for place in sorted(scores)]
+
+    def grade(self, scores: Sequence[np.ndarray]) -> list[dict[str, float]]:
+        """Each run's accuracy: `metrics.credit` for all runs and questions at once."""
+        given = [row[:, places] for row, places in zip(scores, self._places, strict=True)]
+        best = best_options(torch.from_numpy(pad(given, -np.inf)).double()).numpy()
+        credits = (best & self._right[:, None]).sum(-1) / best.sum(-1)
+        return [accuracy(self.examples, earned) for earned in credits.T.tolist()]
+
+    @cached_property
+    def _places(self) -> list[list[int]]:
+        return [canonical(example)[1] for example in self.examples]
+
+    @cached_property
+    def _right(self) -> np.ndarray:
+        masks = [np.isin(range(len(each.options)), each.right_options) for each in self.examples]
+        return pad(masks, False)

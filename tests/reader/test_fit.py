@@ -1,0 +1,153 @@
+"""Training and calibrating a reader from Python, and warm starts."""
+
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from examples.own_scorer.own_scorer import NetworkTreeScorer
+from mc_latent import Example, InputError, Reader, load
+from mc_latent.data import sample_stories
+from mc_latent.experiments.configs import compose
+from mc_latent.experiments.training import train
+from mc_latent.scorers import AnswerTreeScorer, Feature, LinearPotential, Table
+from mc_latent.training.calibration import fit_temperature
+from tests.experiments.commands import write_examples
+from tests.experiments.conftest import shared_cache, workspace  # noqa: F401
+
+TRAIN, DEV = sample_stories("train"), sample_stories("dev")
+FEW = [replace(each, evidence=()) for each in TRAIN[:8]]
+
+
+def assert_same(first, second):
+    torch.testing.assert_close(dict(first.named_parameters()), dict(second.named_parameters()))
+
+
+def test_lists_frames_and_files_train_alike_from_the_present_weights(structured, tmp_path):
+    path = write_examples(tmp_path / "few.jsonl", FEW)
+    sources = FEW, path, pd.read_json(path, lines=True)
+    first, *others = (deepcopy(structured).fit(each, epochs=1, rate=1e-3).model for each in sources)
+    for other in others:
+        assert_same(first, other)
+    moves = map(torch.sub, first.parameters(), structured.model.parameters())
+    assert max(move.abs().max().item() for move in moves) == pytest.approx(1e-3, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": "perceptron", "rate": 0.05},
+        {"loss": "margin", "optimizer": "adamw", "batch_size": 4},
+        {"loss": "marginal_likelihood", "optimizer": partial(torch.optim.RMSprop, lr=0.03)},
+    ],
+)
+def test_a_network_learns_by_any_loss_and_optimizer(settings):
+    torch.manual_seed(0)
+    reader = Reader(NetworkTreeScorer())
+    weights = list(reader.model.parameters())
+    for weight in weights:
+        weight.data *= -0.1
+    reader.fit(TRAIN[:16], epochs=8, **settings)
+    assert reader.curve[-1]["mistakes"] < reader.curve[0]["mistakes"] - 0.1
+    assert all(map(torch.Tensor.is_set_to, weights, reader.model.parameters()))
+    assert not reader.model.training
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(paper):
+    wrong = [replace(each, answer=(each.answer + 1) % 4) for each in TRAIN[:12]]
+    reader = deepcopy(paper).fit(wrong, DEV, epochs=30, patience=2, rate=0.003)
+    accuracies = [point["accuracy"] for point in reader.curve]
+    best = int(np.argmax(accuracies)) + 1
+    assert len(accuracies) == best + 2 < 30
+    assert_same(reader.model, deepcopy(paper).fit(wrong, epochs=best, rate=0.003).model)
+
+
+def test_only_and_rate_factors_choose_what_moves(structured):
+    settings = {"only": ["match", "smith"], "rate_factors": {"smith": 0.1}}
+    tuned = deepcopy(structured).fit(FEW, epochs=1, rate=0.01, **settings).model
+    for name, expected in {"joint_tree": 0, "match": 0.01, "smith": 0.001}.items():
+        pairs = (model.scorers[name].parameters() for model in (tuned, structured.model))
+        moved = max(move.abs().max().item() for move in map(torch.sub, *pairs))
+        assert moved == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "message"),
+    [
+        ([FEW], {"epocs": 1}, "no setting 'epocs'"),
+        ([FEW], {"rate": 1e38, "optimizer": "sgd"}, "diverged"),
+        ([[*FEW, replace(FEW[0], answer=None, id=None)]], {}, "question 9 has no answer"),
+        ([FEW, FEW], {}, "train"),
+        ([FEW], {"patience": 1}, "needs a dev set"),
+    ],
+)
+def test_a_refused_fit_leaves_the_model_as_it_was(structured, arguments, settings, message):
+    reader = deepcopy(structured)
+    with pytest.raises(InputError, match=message):
+        reader.fit(*arguments, **settings)
+    torch.testing.assert_close(reader.model.state_dict(), structured.model.state_dict())
+
+
+@pytest.mark.parametrize("loss", ["perceptron", "softmax"])
+def test_marked_evidence_moves_the_alignment_although_the_answer_was_right(loss):
+    passage = "Ada saw a kite in a shop. Later Ada bought the kite."
+    marked = Example(passage, "What did Ada buy?", ["kite", "drum"], 0, evidence=((32, 42),))
+    features = (
+        Feature("lateness", "others", lambda question: question.shortlist[None] - 0.5),
+        Feature("found", "others", lambda question: np.ones((1, 2)), prior=5.0),
+    )
+    node = LinearPotential(Table("place", "sentence", features))
+    node.weight.data.fill_(-0.1)
+    reader = Reader(AnswerTreeScorer(node, candidates="matches"))
+
+    def first_evidence(**settings):
+        (prediction,) = (
+            deepcopy(reader).fit([marked], loss=loss, rate=0.2, **settings).predict([marked])
+        )
+        return prediction.index, prediction.evidence[0].start
+
+    assert first_evidence(use_evidence=False) == (0, 0)
+    assert first_evidence() == (0, passage.index("Later"))
+
+
+def test_calibrating_changes_the_probabilities_alone(structured):
+    before = [each.scores for each in structured.predict(DEV)]
+    reader = deepcopy(structured).calibrate(DEV)
+    expected = fit_temperature(before, [each.answer for each in DEV])
+    for prediction, scores in zip(reader.predict(DEV), before, strict=True):
+        assert prediction.scores == scores
+        chances = (torch.tensor(scores) / expected).softmax(-1).tolist()
+        assert prediction.probabilities == pytest.approx(chances, abs=1e-3)
+
+
+@pytest.mark.usefixtures("workspace")
+@pytest.mark.slow
+def test_without_dev_a_model_that_memorises_noise_is_not_sure_of_itself(tmp_path):
+    answers = np.random.default_rng(0).integers(4, size=len(TRAIN))
+    noise = [replace(each, answer=n) for each, n in zip(TRAIN, answers, strict=True)]
+    words = ["data=file", f"data.train={write_examples(tmp_path / 'noise.jsonl', noise)}"]
+    metrics = train(
+        compose(*words, "optim.rate=0.5", "optim.weight_decay=0", "trainer.epochs=25", "output=run")
+    )
+    assert metrics["accuracy"]["train"]["all"] > 60
+    assert np.mean([max(each.probabilities) for each in load("run").predict(noise)]) < 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("workspace")
+def test_init_starts_from_a_models_scorers_weights_and_recipe(paper, structured):
+    train(compose("init=paper", "trainer.epochs=0", "output=same"))
+    assert_same(load("same").model, paper.model)
+    assert next(load("same").predict(DEV)).scores == next(paper.predict(DEV)).scores
+    train(compose("model=paper", "optim.rate=0.004", "trainer.epochs=1", "output=first"))
+    metrics = train(compose("init=first", "output=second"))
+    assert (metrics["rate"], load("second").model.recipe["loss"]) == (0.004, "perceptron")
+    assert_same(load("second").model, load("first").fit(TRAIN).model)
+
+    wider = "model.scorers=[joint_tree,match,lexical]"
+    train(compose("init=structured", wider, "trainer.only=[lexical]", "output=wider"))
+    assert_same(load("wider").model.scorers["match"], structured.model.scorers["match"])
