@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mc_latent.cli.arguments import (
-    FILE_HELP,
+    add_file_arguments,
     add_model_arguments,
     load_reader,
     predict_with_progress,
+    read_file,
 )
 from mc_latent.cli.summaries import evaluation_summary, show
 from mc_latent.errors import InputError
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    add_file_arguments(parser)
     add_model_arguments(parser)
     parser.add_argument("--scores", help="grade this MCTest score file instead of a model")
     parser.add_argument("--versus", help="compare with this second model or score file")
@@ -71,7 +72,8 @@ def run(arguments: Namespace) -> None:
 
 def _read_checked(arguments: Namespace) -> list["Example"]:
     """The questions, once all that needs no model has been checked."""
-    from mc_latent.data import check_output, read_examples
+    from mc_latent.data import check_output
+    from mc_latent.data.columns import how_to_name
 
     if arguments.scores and arguments.model:
         raise InputError("give --model or --scores, not both; --versus names a second system")
@@ -79,12 +81,13 @@ def _read_checked(arguments: Namespace) -> list["Example"]:
     if output == "-":
         raise InputError("--write-scores needs a file: the report goes to standard output")
     check_output(output, arguments.file, arguments.scores, arguments.versus, arguments.model)
-    examples = list(read_examples(arguments.file))
+    examples = list(read_file(arguments))
     for number, example in enumerate(examples, 1):
         if example.answer is None:
-            raise InputError(
-                f"{arguments.file}: question {example.id or number} has no answer to grade by"
-            )
+            problem = f"question {example.id or number} has no answer to grade by"
+            if all(each.answer is None for each in examples):
+                problem += f"; {how_to_name('answer')}"
+            raise InputError(f"{arguments.file}: {problem}")
     if output and (len(examples) % 4 or any(len(each.options) != 4 for each in examples)):
         raise InputError(f"{output}: a score file needs 4 questions a story, and 4 options each")
     return examples
