@@ -33,7 +33,7 @@ def options_with(question: Question, words: frozenset[str] | set[str]) -> np.nda
 
 
 @remembered
-def clause_heads(passage: Passage) -> list[int]:
+def _clauses(passage: Passage) -> list[int]:
     """The head of each token's clause."""
     tokens, clauses = passage.tokens, []
     for head in range(len(tokens)):
@@ -46,9 +46,9 @@ def clause_heads(passage: Passage) -> list[int]:
 
 
 @remembered
-def _following(passage: Passage, cues: frozenset[str], within_clause: bool) -> np.ndarray:
+def following_cue(passage: Passage, cues: frozenset[str], within_clause: bool) -> np.ndarray:
     """[tokens]: whether one of the cues comes earlier in the same clause, or sentence."""
-    units = clause_heads(passage) if within_clause else passage.sentence_of
+    units = _clauses(passage) if within_clause else passage.sentence_of
     opened, following = set(), []
     for token, part in zip(passage.tokens, units, strict=True):
         following.append(part in opened)
@@ -67,7 +67,7 @@ def _likeliest(question: Question) -> np.ndarray:
 
 def _share_following(question: Question, cues: frozenset[str], within_clause: bool) -> np.ndarray:
     matches = find_matches(question)
-    following = _following(question.passage, cues, within_clause)[matches.token]
+    following = following_cue(question.passage, cues, within_clause)[matches.token]
     return matches.option_weights @ matches.best(following & _likeliest(question))
 
 
