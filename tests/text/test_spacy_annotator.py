@@ -5,8 +5,13 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mc_latent.data import sample_stories
 from mc_latent.errors import InputError
+from mc_latent.features.extractor import Extractor
+from mc_latent.features.question_classes import CLASS_TABLE
+from mc_latent.features.structured import OPTION_MATCH
 from mc_latent.text import layout
+from mc_latent.text.coreference import resolve_pronouns
 from mc_latent.text.spacy_annotator import from_spacy
 from mc_latent.text.spacy_pipeline import load_pipeline
 from tests.text.trees import arcs, assert_well_formed
@@ -130,6 +135,32 @@ def test_any_text_keeps_every_visible_character_in_place(annotator, pieces, one_
     kept = "".join(token.text for token in document.tokens)
     assert visible(kept) == visible(text)
     assert not one_sentence or len(document.sentences) <= 1
+
+
+def test_a_lean_parse_has_the_entities_that_pronouns_depend_on(annotator):
+    text = (
+        f"{STORY} It was a warm day for flying it. Nothing else happened for a long while. "
+        "Then Zorbek came. He lived in Charlotte, and it was far. The wind fell and all was quiet. "
+        "Sarah slept."
+    )
+    [full], [lean] = annotator.parse([text]), annotator.parse_lean([text])
+    assert analysis(lean) == analysis(full)
+    assert resolve_pronouns(lean).references == resolve_pronouns(full).references
+    entities = {a.text: (a.entity, b.entity) for a, b in zip(full.tokens, lean.tokens, strict=True)}
+    assert entities["Charlotte"] == ("GPE", "GPE")
+    assert entities["Sarah"] == ("PERSON", "")
+
+
+def test_lean_parses_give_the_same_features(structured):
+    examples, extractor = sample_stories("dev")[:12], structured.extractor
+    annotator = extractor.annotator
+    parsed = {e.passage: annotator.parse_lean([e.passage])[0] for e in examples[::4]}
+    phrases = [text for each in examples for text in (each.question, *each.options)]
+    parsed |= zip(phrases, annotator.parse_lean(phrases, one_sentence=True), strict=True)
+    full = Extractor(annotator, extractor.vectors, extractor.inputs)
+    for lean, whole in zip(full.annotate(examples, parsed), full.annotate(examples), strict=True):
+        for table in (OPTION_MATCH, CLASS_TABLE):
+            assert table.extract(lean).tolist() == table.extract(whole).tolist()
 
 
 def test_a_users_own_doc_loses_only_its_whitespace():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from mc_latent.text.coreference.words import first_names
 from mc_latent.text.document import Document, Token
 from mc_latent.text.lexicon import FUNCTION_WORDS
 
@@ -32,9 +33,12 @@ _OPENS_PHRASE = (*_NOUNS, "ADJ", "NUM")
 
 def parse_with_names(parse: Parse, texts: Sequence[str]) -> list[Document]:
     """`parse(texts)`, with such names as proper nouns."""
-    return [
-        _reparsed(parse, document, _misread_names(document.tokens)) for document in parse(texts)
-    ]
+    return mend_names(parse, parse(texts))
+
+
+def mend_names(parse: Parse, documents: Sequence[Document]) -> list[Document]:
+    """The documents, with those that misread a name parsed again."""
+    return [_reparsed(parse, each, _misread_names(each.tokens)) for each in documents]
 
 
 def _reparsed(parse: Parse, document: Document, names: Sequence[Token]) -> Document:
@@ -93,7 +97,7 @@ def _is_name(tokens: Sequence[Token], index: int) -> bool:
     if word == "A":  # "vitamin A", but not "Tom A big dog came".
         return after is None or after.pos not in (*_OPENS_PHRASE, "ADV", "PUNCT")
     # "Charles I ruled", but not "I told Tom I ruled" or "On Monday I ruled".
-    is_whole_subject = _opens_sentence(tokens, index - 1) and before.entity == "PERSON"
+    is_whole_subject = _opens_sentence(tokens, index - 1) and before.lemma in first_names()
     ends_phrase = after is None or after.tag in (".", "POS")
     return before.pos == "PROPN" and (ends_phrase or is_whole_subject)
 

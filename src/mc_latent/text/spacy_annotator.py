@@ -1,7 +1,7 @@
 """The default annotator: spaCy, with its trees turned into Universal Dependencies."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import starmap
@@ -13,16 +13,14 @@ from mc_latent.errors import InputError
 from mc_latent.text.document import Document, Token
 from mc_latent.text.labels import universal_document
 from mc_latent.text.layout import blocks, parser_text
-from mc_latent.text.names import parse_with_names
+from mc_latent.text.names import mend_names, parse_with_names
+from mc_latent.text.spacy_passes import annotate, annotate_lean
 from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, load_pipeline, pipeline_identity
 
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.strings import StringStore
     from spacy.tokens import Doc
-
-BATCH_TOKENS = 2_000
-"""Enough to spread the cost of a call to spaCy, and few enough to keep its arrays small."""
 
 _BLANK = re.compile(r"(?<![^\W_])_+(?![^\W_])|_{2,}")
 _BLANK_STAND_IN = "something"
@@ -58,7 +56,16 @@ class SpacyAnnotator:
             return []
         return parse_with_names(partial(self._parse, one_sentence=one_sentence), texts)
 
-    def _parse(self, texts: Sequence[str], one_sentence: bool) -> list[Document]:
+    def parse_lean(self, texts: Sequence[str], *, one_sentence: bool = False) -> list[Document]:
+        """A quicker `parse`, with only the entities that pronouns and hypotheses depend on."""
+        if not texts or self.model != DEFAULT_PIPELINE:
+            return self.parse(texts, one_sentence=one_sentence)
+        documents = self._parse(texts, one_sentence, lean=True)
+        return mend_names(partial(self._parse, one_sentence=one_sentence), documents)
+
+    def _parse(
+        self, texts: Sequence[str], one_sentence: bool, lean: bool = False
+    ) -> list[Document]:
         pipeline = load_pipeline(self.model)
         cleans = [parser_text(text) for text in texts]
         plains = [clean.text for clean in cleans]
@@ -66,7 +73,8 @@ class SpacyAnnotator:
         docs = (_tokenize(pipeline, plains[n][start:end]) for n, start, end in spans)
         tokens: list[list[Token]] = [[] for _ in texts]
         labels = _Strings(pipeline.vocab.strings)
-        for (n, start, end), doc in zip(spans, _annotate(pipeline, docs), strict=True):
+        done = annotate_lean(pipeline, docs, one_sentence) if lean else annotate(pipeline, docs)
+        for (n, start, end), doc in zip(spans, done, strict=True):
             rows = _rows(doc)
             read = _offsets(plains[n], start, end, [row[1] for row in rows])
             offsets = list(starmap(cleans[n].to_original, read))
@@ -136,19 +144,6 @@ def _sentence_starts(doc: "Doc") -> Any:
         stopped = word.endswith(_STOPS) or (stopped and word in _CLOSERS)
         previous, spaced, length = word, space_follows, length + 1
     return np.array(starts, dtype=np.int64).view(np.uint64)
-
-
-def _annotate(pipeline: "Language", docs: Iterable["Doc"]) -> Iterator["Doc"]:
-    """Batches are counted in tokens: texts range from one word to thousands."""
-    batch: list[Doc] = []
-    size = 0
-    for doc in docs:
-        batch.append(doc)
-        size += len(doc)
-        if size >= BATCH_TOKENS:
-            yield from pipeline.pipe(batch, batch_size=len(batch))
-            batch, size = [], 0
-    yield from pipeline.pipe(batch, batch_size=len(batch) or 1)
 
 
 class _Strings(dict[int, str]):

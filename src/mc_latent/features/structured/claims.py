@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mc_latent.features.passage import remembered
+from mc_latent.features.option_kinds import kind_of
 from mc_latent.features.question import Question
 from mc_latent.features.structured.cues import NEGATIONS, following_cue
 from mc_latent.features.structured.matches import Matches, find_matches, sum_to_one
 from mc_latent.features.structured.nearness import spread_over_sentences
+from mc_latent.features.table import Feature, Table
 from mc_latent.features.terms import Text, term_of
 
 _DENIALS = NEGATIONS | {"nobody", "neither", "nor", "without", "fail", "refuse", "deny"}
@@ -39,16 +40,28 @@ class Comparison(NamedTuple):
     """Either the claim or the sentence is negated, and the other is not."""
 
 
-def claim_chances(question: Question) -> dict[str, float]:
+def _verdict(question: Question) -> np.ndarray:
+    """[O] log-probabilities, which are all below 0; zeros if the question is not a claim."""
+    kinds = [kind_of(option.document.text) or "" for option in question.options]
+    if not {"yes", "no"} <= set(kinds) <= {"yes", "no", "unstated"}:
+        return np.zeros(len(kinds))
+    chances = _chances(question)
+    if "unstated" not in kinds:
+        chances["no"] += chances["unstated"]
+    return np.log([chances[kind] / kinds.count(kind) for kind in kinds])
+
+
+def _chances(question: Question) -> dict[str, float]:
     """The chances of "yes", "no" and "unstated", taking the question as a claim."""
     cover, replaced, opposed = compare_claim(question)
     contradicted = cover >= _ON_TOPIC and (replaced or opposed)
-    yes = _TRUE_IF_CONTRADICTED if contradicted else float(np.interp(cover, _COVERS, _TRUE_AT_COVER))
+    yes = (
+        _TRUE_IF_CONTRADICTED if contradicted else float(np.interp(cover, _COVERS, _TRUE_AT_COVER))
+    )
     no = (1 - yes) * (_LIKELIER if contradicted else 1 - _LIKELIER)
     return {"yes": yes, "no": no, "unstated": 1 - yes - no}
 
 
-@remembered
 def compare_claim(question: Question) -> Comparison:
     matches = find_matches(question)
     claimed = matches.in_question * [term not in _NOT_CLAIMED for term in matches.terms]
@@ -87,3 +100,7 @@ def _is_negative(claim: Text) -> bool:
     """ "Isn't Bo here?" takes the same yes as "Is Bo here?"."""
     asks = len(claim.tokens) > 1 and claim.tokens[0].pos == "AUX"
     return any(token.lemma in _DENIALS for token in claim.tokens[2 * asks :])
+
+
+_DESCRIPTION = "Whether one sentence states the claim, denies it, or has another number or name."
+CLAIM = Table("claim", "option", (Feature("claim", "claim", _verdict, 1.0, _DESCRIPTION),))
