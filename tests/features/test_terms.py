@@ -22,6 +22,8 @@ def reader(request):
         ("thirty", "30", "40"),
         ("the U.S.", "the US", "the UK"),
         ("Will", "Will", "May"),
+        ("€7", "€7", "$7"),
+        ("$7", "$7", "7%"),
     ],
 )
 def test_a_word_is_found_however_it_is_written(reader, written, right, wrong):

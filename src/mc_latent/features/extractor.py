@@ -30,6 +30,7 @@ _Parses = tuple[dict[str, Document], dict[str, Document]]
 """Passages, then questions and options, by their text."""
 
 _REMEMBERED_PASSAGES = 8
+# A chunk's mean number of passages, and its limits: about a second's work, and a few megabytes.
 _CHUNK_PASSAGES = 16
 _CHUNK_CHARACTERS = 100_000
 _CHUNK_QUESTIONS = 256
@@ -56,24 +57,36 @@ def extracting(*questions: Question) -> Iterator[None]:
 
 
 class Extractor:
-    """Computes `inputs` for questions. The last few passages stay parsed in memory."""
+    """Computes `inputs` for questions. The last few passages stay parsed in memory.
 
-    def __init__(self, annotator: Annotator, vectors: Vectors, inputs: Iterable[Input]) -> None:
+    Without `every_entity`, an annotator that has `parse_lean` saves time by using it.
+    """
+
+    def __init__(
+        self,
+        annotator: Annotator,
+        vectors: Vectors,
+        inputs: Iterable[Input],
+        every_entity: bool = True,
+    ) -> None:
+        self.every_entity = every_entity
         self.annotator = annotator
         self.vectors = vectors
         self.inputs: tuple[Any, ...] = distinct(inputs)
         self._passages: LRU = LRU(max_size=_REMEMBERED_PASSAGES)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Extractor, (_unloaded(self.annotator), _unloaded(self.vectors), self.inputs)
+        sources = _unloaded(self.annotator), _unloaded(self.vectors)
+        return Extractor, (*sources, self.inputs, self.every_entity)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Extractor":
-        return self.with_inputs(self.inputs)
+        return self.with_inputs(self.inputs, self.every_entity)
 
-    def with_inputs(self, inputs: Iterable[Input]) -> "Extractor":
+    def with_inputs(self, inputs: Iterable[Input], every_entity: bool = True) -> "Extractor":
         """An extractor of other inputs, which shares this one's parsed passages."""
-        other = Extractor(self.annotator, self.vectors, inputs)
-        other._passages = self._passages
+        other = Extractor(self.annotator, self.vectors, inputs, every_entity)
+        if every_entity == self.every_entity:
+            other._passages = self._passages
         return other
 
     def annotate(
@@ -101,6 +114,8 @@ class Extractor:
         self, examples: Sequence[Example], cache: Cache | None = None, progress: bool = False
     ) -> list[Encoded]:
         """Every example's arrays, in order. With a `cache`, only what it lacks is computed."""
+        if cache and not self.every_entity:  # Other models will read the stored parses.
+            return self.with_inputs(self.inputs).encode(examples, cache, progress)
         encoded: list[Encoded] = []
         keys = [entry.cache_key for entry in self.inputs] if cache else []
         with tqdm(
@@ -122,7 +137,10 @@ class Extractor:
         self, texts: Sequence[str], parsed: Mapping[str, Document], one_sentence: bool
     ) -> dict[str, Document]:
         lacking = [text for text in texts if text not in parsed]
-        documents = self.annotator.parse(lacking, one_sentence=one_sentence)
+        parse = self.annotator.parse
+        if not self.every_entity:
+            parse = getattr(self.annotator, "parse_lean", parse)
+        documents = parse(lacking, one_sentence=one_sentence)
         known = {**parsed, **dict(zip(lacking, documents, strict=True))}
         return {text: known[text] for text in texts}
 

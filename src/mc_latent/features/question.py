@@ -7,13 +7,15 @@ from typing import Literal
 import numpy as np
 
 from mc_latent.features.passage import Passage
-from mc_latent.features.terms import Text, unigrams
+from mc_latent.features.terms import Text, signs_differ, spell_signs, unigrams
 from mc_latent.text.coreference import resolve_pronouns
 from mc_latent.text.document import Document
 from mc_latent.text.hypothesis import Hypothesis, make_hypotheses
 
 MAX_SENTENCES = 80
 """How many sentences a question's hidden variables choose among. MCTest has no longer story."""
+_NEIGHBOURS = 0.6 ** np.abs(np.arange(-6, 7))
+"""What a sentence gains from matches up to six sentences away, by when it is under 5%."""
 
 Span = Literal["q", "a", "q∘a"]
 
@@ -22,6 +24,9 @@ class Question:
     """The paper's x = (T, q), with its candidate answers."""
 
     def __init__(self, passage: Passage, question: Document, options: Sequence[Document]) -> None:
+        if signs_differ(options):
+            passage = Passage(spell_signs(passage.document), passage.vectors)
+            question, *options = map(spell_signs, (question, *options))
         self.passage = passage
         self.document = question
         self.text = Text(resolve_pronouns(question))
@@ -54,7 +59,7 @@ class Question:
             holders = list({passage.sentence_of[token] for token in places[term]})
             matches[holders] += np.log1p(passage.sentence_count / len(holders))
         # Support clusters, so a sentence also gains from its neighbours' matches.
-        nearby = np.convolve(matches, 0.6 ** np.abs(np.arange(-6, 7)), mode="same")
+        nearby = np.convolve(matches, _NEIGHBOURS, mode="same")
         return np.sort(np.argsort(-(matches + nearby), kind="stable")[:MAX_SENTENCES])
 
     @cached_property

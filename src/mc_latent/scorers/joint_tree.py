@@ -7,6 +7,7 @@ from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
 
 _TYPICAL_WEIGHT = 0.02
+"""What a parameter of 0 stands for: small, so that a feature starts with little say."""
 
 
 class PositivePotential(LinearPotential):
