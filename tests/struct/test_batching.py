@@ -1,11 +1,16 @@
+from unittest.mock import patch
+
 import pytest
 import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from mc_latent.errors import InputError
-from mc_latent.struct import Schedule, TreeCRF, edges, schedule
+from mc_latent.struct import Schedule, TreeCRF
+from mc_latent.struct.general import edges, plan
 from tests.struct.enumeration import QUANTITIES, Enumeration, gradients, random_batch
+
+pytestmark = pytest.mark.usefixtures("path")
 
 
 @pytest.fixture(params=[18, 1 << 18], ids=["blocks", "whole"])
@@ -106,6 +111,17 @@ class Watch(TorchDispatchMode):
 
     calls = reads = largest = 0
 
+    def __enter__(self):
+        # Or all would be hidden inside the custom operator.
+        self.patch = patch("torch._C._len_torch_dispatch_stack", lambda: 0)
+        super().__enter__()
+        self.patch.start()
+        return self
+
+    def __exit__(self, *error):
+        self.patch.stop()
+        return super().__exit__(*error)
+
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         self.calls += 1
@@ -136,7 +152,7 @@ def test_shared_edges_are_never_expanded(edge_shape, scale):
     assert sum(saved.values()) <= expanded_bytes / 4
 
 
-def test_calls_depend_on_the_depth_and_device_reads_on_nothing():
+def test_calls_depend_on_the_depth_alone_and_no_value_is_read():
     def watch(batch, size):
         node, heads = torch.zeros(batch, size, 2), torch.arange(size) - 1
         with Watch() as seen:
@@ -147,7 +163,7 @@ def test_calls_depend_on_the_depth_and_device_reads_on_nothing():
         return seen
 
     assert watch(2, 5).calls == watch(50, 5).calls
-    assert watch(2, 5).reads == watch(2, 50).reads > 0
+    assert watch(2, 5).reads == watch(2, 50).reads == 0
 
 
 def test_a_schedule_is_planned_once_per_shape(monkeypatch):
@@ -156,7 +172,7 @@ def test_a_schedule_is_planned_once_per_shape(monkeypatch):
     expected = TreeCRF(node, edge, heads[0]).max
     assert_close(TreeCRF(node, edge, reused).max, expected)
     assert_close(TreeCRF(node[1], edge[1], reused).max, expected[1])
-    monkeypatch.delattr(schedule, "make_plan")
+    monkeypatch.delattr(plan, "_make_plan")
     heads.zero_()
     assert_close(TreeCRF(2 * node, 2 * edge, reused).max, 2 * expected)
 
@@ -172,7 +188,8 @@ def test_a_schedule_is_planned_once_per_shape(monkeypatch):
         ({"heads": [-1, 0, 1]}, "got list"),
         ({"heads": torch.full((5, 3), -1)}, r"node \[2, 3, 4\], edge \[4, 4\], heads \[5, 3\]"),
         ({"mask": torch.tensor([True, False, True])}, r"heads\[2\] = 1 points at padding"),
-        ({"mask": torch.ones(3)}, r"mask: .* got torch.float32 \[3\]"),
+        ({"mask": torch.tensor([1, 0.5, 1])}, r"mask\[1\] = 0.5 is neither 0 nor 1"),
+        ({"mask": [1, 1, 1]}, "mask: .* got list"),
         ({"mask": torch.ones(2).bool()}, r"mask: .* got torch.bool \[2\]"),
         ({"heads": torch.full((2, 3), -1), "mask": torch.ones(5, 3).bool()}, r"shape \[5, 3\]"),
         ({"heads": Schedule(torch.full((3,), -1)), "mask": torch.ones(3).bool()}, "has its own"),

@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from mc_latent.struct import TreeCRF, edges
+from mc_latent.struct import TreeCRF
+from mc_latent.struct.general import edges
 from tests.struct.enumeration import (
     QUANTITIES,
     SCORES,
@@ -12,6 +13,8 @@ from tests.struct.enumeration import (
     random_batch,
     random_problem,
 )
+
+pytestmark = pytest.mark.usefixtures("path")
 
 
 @pytest.fixture(params=[(shape, kind) for shape in SHAPES for kind in SCORES], ids="-".join)

@@ -1,25 +1,74 @@
-"""Keeping inference out of `torch.compile`'s graphs."""
+"""Inference on real tensors: by the device's kernel where it has one, else by the recurrence."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
 
 import torch
+from torch import Tensor
 
-P = ParamSpec("P")
-R = TypeVar("R")
+from mc_latent.struct import fused
+from mc_latent.struct.general.quantities import QUANTITIES
+from mc_latent.struct.schedule import Schedule
+from mc_latent.struct.tracing import is_traced
+
+DISCRETE = frozenset({"argmax", "sample", "topk"})
+_FUSED = fused.IN_MAX | fused.IN_LOG
 
 
-def eager(function: Callable[P, R]) -> Callable[P, R]:
-    """`torch.compiler.disable`, without its import of the compiler when nobody is compiling.
+def infer(name: str, schedule: Schedule, node: Tensor, edge: Tensor | None, *extra: Any) -> Tensor:
+    """A quantity of float32 or float64 potentials. `extra` is as in `QUANTITIES`."""
+    kernel = fused.kernel_for(node.device) if name in _FUSED else None
+    if kernel is None:
+        with torch.set_grad_enabled(torch.is_grad_enabled() and name not in DISCRETE):
+            return QUANTITIES[name](schedule, node, edge, *extra)
+    tracked = node.requires_grad or (edge is not None and edge.requires_grad)
+    if tracked and torch.is_grad_enabled() and name not in DISCRETE:
+        return _Fused.apply(node, edge, (kernel, name, schedule, extra))
+    return fused.value(kernel, name, schedule, node, edge, *extra)
 
-    The calls that inference makes depend on the trees, so a trace would serve one batch only.
-    """
 
-    @wraps(function)
-    def run(*args: P.args, **kwargs: P.kwargs) -> R:
-        if torch.compiler.is_compiling():
-            return torch.compiler.disable(function)(*args, **kwargs)
-        return function(*args, **kwargs)
+def pull_back(
+    outputs: Sequence[Tensor], inputs: Sequence[Tensor], weights: Sequence[Tensor], again: bool
+) -> list[Tensor]:
+    """`autograd.grad`, with zeros where nothing depends on an input. `again` keeps the graph."""
+    pairs = [pair for pair in zip(outputs, weights, strict=True) if pair[0].requires_grad]
+    if not pairs:
+        return [torch.zeros_like(tensor) for tensor in inputs]
+    outputs, weights = zip(*pairs, strict=True)
+    options = {"create_graph": again, "materialize_grads": True}
+    return list(torch.autograd.grad(outputs, inputs, weights, **options))  # type: ignore[arg-type]
 
-    return run
+
+class _Fused(torch.autograd.Function):
+    """One autograd node for a whole pass. What the kernel cannot differentiate is done again."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, node: Tensor, edge: Tensor | None, job: tuple[ModuleType, str, Schedule, tuple]
+    ) -> Tensor:
+        kernel, name, schedule, extra = job
+        ctx.job = job
+        ctx.save_for_backward(node, edge, *extra)
+        return fused.value(kernel, name, schedule, node, edge, *extra)
+
+    @staticmethod
+    def backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        kernel, name, schedule, _ = ctx.job
+        node, edge, *extra = ctx.saved_tensors
+        wanted, again = ctx.needs_input_grad, torch.is_grad_enabled()
+        if name in fused.WITH_GRADIENT and not again and _has_memory(weights):
+            inputs = schedule, node, edge, *extra
+            return *fused.gradients(kernel, name, weights, wanted[1], *inputs), None
+        with torch.enable_grad():
+            # Views, or the gradient of one would also flow through the other if it came from it.
+            node, edge = node.view_as(node), None if edge is None else edge.view_as(edge)
+            value = QUANTITIES[name](schedule, node, edge, *extra)
+        sources = [tensor for tensor, want in zip((node, edge), wanted, strict=False) if want]
+        found = iter(pull_back([value], sources, [weights], again))
+        return tuple(next(found) if want else None for want in wanted)
+
+
+def _has_memory(weights: Tensor) -> bool:
+    """Not so with `is_grads_batched`, or for the zeros that some derivatives leave unallocated."""
+    return not is_traced(weights) and torch._C._has_storage(weights) and weights.data_ptr() != 0

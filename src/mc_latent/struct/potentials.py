@@ -1,110 +1,137 @@
-"""The caller's node and edge scores: their checks, their precision, and scoring by look-up."""
+"""The caller's scores and states: their checks and their precision."""
 
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.edges import Edges
-from mc_latent.struct.plan import is_readable
-from mc_latent.struct.schedule import INTEGERS, Schedule, describe
+from mc_latent.struct import eager, operator
+from mc_latent.struct.layout import batch_shape_of, lay_out
+from mc_latent.struct.schedule import DEPTHS, INTEGERS, Schedule, describe
+from mc_latent.struct.scoring import score
+from mc_latent.struct.tracing import is_traced, is_transformed
+
+_WORKING = (torch.float32, torch.float64)
 
 
 class Potentials:
     """Scores matched to a schedule. Inference works on them in float32 at least."""
 
-    def __init__(self, node: Tensor, edge: Tensor, schedule: Schedule) -> None:
-        if not isinstance(node, Tensor) or not isinstance(edge, Tensor):
+    def __init__(self, node: Tensor, edge: Tensor | None, schedule: Schedule) -> None:
+        if not isinstance(node, Tensor) or not (edge is None or isinstance(edge, Tensor)):
             raise InputError(
                 f"node, edge: expected tensors, got {describe(node)}, {describe(edge)}"
             )
-        if node.device != edge.device:
-            raise InputError(f"node is on {node.device} but edge is on {edge.device}")
-        dtype = torch.promote_types(node.dtype, edge.dtype)
-        if dtype.is_complex:
-            raise InputError(f"node, edge: expected real scores, got {node.dtype}, {edge.dtype}")
-        self._working_dtype = torch.promote_types(dtype, torch.float32)
-        self._result_dtype = dtype
-        self._device_type = node.device.type
-        if dtype != self._working_dtype and (not dtype.is_floating_point or self._autocast()):
-            self._result_dtype = self._working_dtype
-        self._node, self._schedule = node, schedule
-        self.plan = schedule.plan(node, edge)
-        self._edge = _unexpanded(edge)
-        if self._edge is not edge:
-            self._node = node = node.expand(*self.plan.batch_shape, -1, -1)
-            self.plan = schedule.plan(node, self._edge)
+        self.node, self.edge, self.schedule = node, edge, schedule
+        dtype, edge_shape = node.dtype, None
+        self._as_given = dtype in _WORKING
+        if edge is not None:
+            if node.device != edge.device:
+                raise InputError(f"node is on {node.device} but edge is on {edge.device}")
+            edge_shape = edge.shape
+            if edge.dtype != dtype:
+                dtype, self._as_given = torch.promote_types(dtype, edge.dtype), False
+        self.working_dtype = self.result_dtype = dtype
+        if dtype not in _WORKING:
+            if dtype.is_complex:
+                raise InputError(f"node, edge: expected real scores, got {dtype}")
+            self.working_dtype = torch.float32
+            if not dtype.is_floating_point or _autocast(node.device.type):
+                self.result_dtype = torch.float32
+        if is_traced(node, edge):
+            self.batch_shape = batch_shape_of(schedule.table.shape, node.shape, edge_shape)
+        else:
+            self.batch_shape = lay_out(schedule.table.shape, node.shape, edge_shape).batch_shape
 
-    def tracked(self) -> bool:
-        """Whether results need a gradient."""
-        return torch.is_grad_enabled() and (self._node.requires_grad or self._edge.requires_grad)
+    def infer(self, name: str, *extra: Tensor | None) -> Tensor:
+        """A quantity in the working precision, through the operator only if it has to be."""
+        node, edge = self.working()
+        traced = is_traced(node, edge)
+        return (operator if traced else eager).infer(name, self.schedule, node, edge, *extra)
 
-    def working_mode(self) -> AbstractContextManager:
-        """No autocast, which would round the matrix products, and no graph unless one is needed."""
-        untracked = torch.is_grad_enabled() and not self.tracked()
-        if not self._autocast():
-            return torch.no_grad() if untracked else nullcontext()
-        modes = ExitStack()
-        modes.enter_context(torch.autocast(self._device_type, enabled=False))
-        modes.enter_context(torch.set_grad_enabled(self.tracked()))
-        return modes
+    def working(self) -> tuple[Tensor, Tensor | None]:
+        """Converted for each use, since gradients may have been switched on in between."""
+        node, edge = self.node, self.edge
+        if edge is not None and not edge.is_contiguous() and _can_unexpand(edge):
+            node = node.expand(*self.batch_shape, -1, -1)
+            edge = edge[tuple(slice(None if stride else 1) for stride in edge.stride()[:-2])]
+        if self._as_given:
+            return node, edge
+        return node.to(self.working_dtype), None if edge is None else edge.to(self.working_dtype)
+
+    def score(self, states: Tensor) -> Tensor:
+        """Of assignments `[*samples, ..., N]`, in the working precision."""
+        return score(self.schedule, *self.working(), states)
+
+    def linked(self) -> "Potentials":
+        """With a matrix of zeros if there are no edge scores."""
+        if self.edge is not None:
+            return self
+        states = self.node.shape[-1]
+        return Potentials(self.node, self.node.new_zeros(states, states), self.schedule)
+
+    def expanded(self, batch_shape: torch.Size) -> tuple[Tensor, Tensor | None, Schedule]:
+        """The inputs for a larger batch shape."""
+        pairs = zip(batch_shape[::-1], self.batch_shape[::-1], strict=False)
+        if len(batch_shape) < len(self.batch_shape) or any(
+            old not in (1, new) for new, old in pairs
+        ):
+            raise InputError(f"cannot expand {list(self.batch_shape)} to {list(batch_shape)}")
+        return self.node.expand(*batch_shape, -1, -1), self.edge, self.schedule
 
     def result(self, values: Tensor) -> Tensor:
         """Values in the dtype of the inputs, or float32 under autocast as with torch's losses."""
-        return values.to(self._result_dtype)
+        return values if values.dtype == self.result_dtype else values.to(self.result_dtype)
 
-    def sorted(self, dtype: torch.dtype | None = None) -> tuple[Tensor, Edges]:
-        """The real nodes' scores in the plan's order, and their edges. Padding is never read."""
-        rows = self._node.flatten(0, -2).index_select(0, self.plan.node_rows)
-        dtype = dtype or self._working_dtype
-        return rows.to(dtype), Edges(self._edge.to(dtype), self.plan)
+    def refuse_nan(self) -> None:
+        """Name the first real node whose scores hold NaN or +inf. Waits for the device."""
+        depths = self.schedule.on(self.node.device)[..., DEPTHS, :]
+        for name, scores, dims, used in (
+            ("node", self.node, (-1,), depths >= 0),
+            ("edge", self.edge, (-2, -1), depths > 0),
+        ):
+            if scores is not None and _is_readable(scores):
+                wrong = used & ~(scores.detach() < torch.inf).all(dims)
+                if wrong.any():
+                    raise InputError(f"{name}: NaN or +inf at {wrong.nonzero()[0].tolist()}")
 
-    def score(self, states: Tensor, check: bool = True) -> Tensor:
-        """The total score of each assignment `[*samples, ..., N]`."""
-        plan, count = self.plan, self._node.shape[-1]
-        shape = self._shape_with_samples(states)
-        samples = shape[: len(shape) - plan.positions.ndim]
-        if (trees := shape[len(samples) :]) != plan.positions.shape:
-            wider = Potentials(self._node.expand(*trees, count), self._edge, self._schedule)
-            return wider.score(states, check)
-        columns = states.long().expand(shape).reshape(samples.numel(), plan.positions.numel()).T
-        own = columns.index_select(0, plan.slots)
-        if check and is_readable(own) and (wrong := (own < -1) | (own >= count)).any():
-            raise InputError(f"states: expected 0..{count - 1}, got {own[wrong][0].item()}")
-        absent, own = own < 0, own.clamp(min=0)
-        heads = columns.index_select(0, plan.head_slots).clamp(min=0)
-        roots = plan.sizes[0]
-        nodes = self._look_up(self._node, plan.node_rows[:, None] * count + own)
-        edge_rows = plan.edge_rows[:, None] * count + heads
-        edges = self._look_up(self._edge, edge_rows * count + own[roots:])
-        terms = torch.cat([nodes[:roots], nodes[roots:] + edges]).masked_fill(absent, -torch.inf)
-        return plan.sum_by_tree(terms).T.reshape(shape[:-1])
+    def read_states(self, states: Any, check_range: bool) -> Tensor:
+        """Assignments `[*samples, ..., N]` as int64 beside the scores."""
+        size, count = self.node.shape[-2:]
+        if not self._fits(states):
+            raise InputError(
+                f"states: expected integers that broadcast with {[*self.batch_shape, size]}, "
+                f"got {describe(states)}"
+            )
+        states = states.long()
+        if check_range and states.numel() and _is_readable(states):
+            lowest, highest = states.aminmax()
+            if lowest.item() < -1 or highest.item() >= count:  # which is fine at padding
+                real = self.schedule.on(states.device)[..., DEPTHS, :] >= 0
+                wrong = states.masked_select(real & ((states < -1) | (states >= count)))
+                if len(wrong):
+                    raise InputError(f"states: expected 0..{count - 1}, got {wrong[0].item()}")
+        return states.to(self.node.device, non_blocking=states.is_cpu)
 
-    def _look_up(self, scores: Tensor, index: Tensor) -> Tensor:
-        # Widened first: gradients of a shared entry add up, and bfloat16 stops counting at 256.
-        return scores.to(self._working_dtype).flatten().gather(0, index.flatten()).view_as(index)
-
-    def _shape_with_samples(self, states: Tensor) -> torch.Size:
-        own = self.plan.positions.shape
-        with suppress(ValueError):
-            if isinstance(states, Tensor) and states.dtype in INTEGERS:
-                shape = torch.Size(np.broadcast_shapes(states.shape, own))
-                if states.shape[-1:] == own[-1:]:
-                    return shape
-        raise InputError(
-            f"states: expected integers that broadcast with {list(own)}, got {describe(states)}"
-        )
-
-    def _autocast(self) -> bool:
-        kind = self._device_type
-        return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+    def _fits(self, states: Any) -> bool:
+        if not isinstance(states, Tensor) or states.dtype not in INTEGERS:
+            return False
+        pairs = zip(states.shape[:-1][::-1], self.batch_shape[::-1], strict=False)
+        broadcasts = all(given == own or given == 1 or own == 1 for given, own in pairs)
+        return broadcasts and states.shape[-1:] == self.node.shape[-2:-1]
 
 
-def _unexpanded(edge: Tensor) -> Tensor:
-    """Undo `expand` on batch and node dimensions, unless each copy is owed its own gradient."""
-    strides = edge.stride()[:-2]
-    if 0 not in strides or (edge.requires_grad and torch.is_grad_enabled()):
-        return edge
-    return edge[tuple(slice(None if stride else 1) for stride in strides)]
+def _is_readable(tensor: Tensor) -> bool:
+    """Whether Python can branch on its values."""
+    return not (is_traced(tensor) or tensor.is_meta)
+
+
+def _autocast(kind: str) -> bool:
+    return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+
+
+def _can_unexpand(edge: Tensor) -> bool:
+    """Whether `expand` made it, and no copy is owed its own gradient."""
+    owed = edge.requires_grad and torch.is_grad_enabled()
+    return not (owed or is_transformed()) and 0 in edge.stride()[:-2]

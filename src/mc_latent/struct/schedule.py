@@ -1,6 +1,6 @@
 """A validated batch of trees, reusable across potentials."""
 
-from copy import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,84 +8,82 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.eager import eager
-from mc_latent.struct.plan import Plan, make_plan
+from mc_latent.struct.tracing import is_traced
 
-INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8)
+INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
+# The rows of a schedule's table: the real nodes from the deepest up, then each node's head, and
+# its depth. All hold -1 for padding.
+ORDER, HEADS, DEPTHS = range(3)
+
+_NO_MASK = np.empty((0, 0), bool)
 
 
 class Schedule:
     """The order in which messages pass through a batch of trees.
 
     Build it once and give it to `TreeCRF` in place of `heads`. It serves any potentials whose
-    batch shape broadcasts with its own, on any device.
+    batch shape broadcasts with its own, on any device. The trees are checked on the CPU, so only
+    building one from tensors on a GPU makes the host wait.
 
     Args:
         heads: `[..., N]` integers, the index of each node's head, -1 at a root.
-        mask: `[..., N]` booleans, False at padding, where `heads` may hold anything.
+        mask: `[..., N]`, False or 0 at padding, where `heads` may hold anything.
     """
 
-    @eager
     def __init__(self, heads: Tensor, mask: Tensor | None = None) -> None:
-        self._heads, self._depths = _read_trees(heads, mask)
-        self._plans: dict[tuple[torch.Size, torch.Size, torch.device], Plan] = {}
-        self.heads = heads
-        self.mask = mask
+        if not isinstance(heads, Tensor) or heads.dtype not in INTEGERS or heads.ndim == 0:
+            raise InputError(f"heads: expected an integer tensor [..., N], got {describe(heads)}")
+        size = heads.shape[-1]
+        if mask is not None and (not isinstance(mask, Tensor) or mask.shape[-1:] != (size,)):
+            raise InputError(f"mask: expected a tensor [..., {size}], got {describe(mask)}")
+        self.heads, self.mask = heads, mask
+        self.derived: dict[Any, Any] = {}
+        self._host: np.ndarray | None = None
+        if is_traced(heads, mask):
+            self.table = torch.ops.mc_latent.sort_trees(*_broadcast(heads, mask))
+        else:
+            self._host = _sort(heads, mask)
+            self.table = torch.from_numpy(self._host)
 
-    def to(self, device: torch.device | str) -> "Schedule":
-        """The same schedule with `heads` and `mask` on `device`."""
-        moved = copy(self)
-        moved.heads = self.heads.to(device)
-        moved.mask = None if self.mask is None else self.mask.to(device)
+    @classmethod
+    def of_table(cls, table: Tensor) -> "Schedule":
+        """From another schedule's `table`, `[..., 3, N]`, which is not checked again."""
+        schedule = cls.__new__(cls)
+        vars(schedule).update(table=table, derived={}, _host=None, heads=None, mask=None)
+        return schedule
+
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> "Schedule":
+        """The same schedule with its tensors on `device`."""
+        return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> "Schedule":
+        """The same schedule in page-locked memory, as `DataLoader(pin_memory=True)` asks."""
+        return self._map(lambda tensor: tensor.contiguous().pin_memory())
+
+    def on(self, device: torch.device) -> Tensor:
+        """`table` on `device`, copied there at most once."""
+        if self.table.device == device:
+            return self.table
+        if is_traced(self.table):
+            return self.table.to(device)
+        if device not in self.derived:
+            self.derived[device] = self.table.to(device, non_blocking=self.table.is_cpu)
+        return self.derived[device]
+
+    def on_host(self) -> np.ndarray:
+        """`table` as a contiguous array."""
+        if self._host is None:
+            self._host = np.ascontiguousarray(self.table.numpy(force=True))
+        return self._host
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"derived": {}, "_host": None if self.table.is_cpu else self._host}
+
+    def _map(self, move: Callable[[Tensor], Tensor]) -> "Schedule":
+        moved = Schedule.of_table(move(self.table))
+        moved._host = self.on_host() if self.table.is_cpu else self._host
+        moved.heads, moved.mask = move(self.heads), None if self.mask is None else move(self.mask)
         return moved
-
-    def plan(self, node: Tensor, edge: Tensor) -> Plan:
-        """Index tensors for potentials shaped like these, made on first use."""
-        key = (node.shape, edge.shape, node.device)
-        if key not in self._plans:
-            self._plans[key] = make_plan(self._heads, self._depths, *key)
-        return self._plans[key]
-
-
-def _read_trees(heads: Tensor, mask: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
-    """Heads and depths on the host, both -1 at padding. This is the one wait for the device."""
-    if not isinstance(heads, Tensor) or heads.dtype not in INTEGERS or heads.ndim == 0:
-        raise InputError(f"heads: expected an integer tensor [..., N], got {describe(heads)}")
-    head = heads.numpy(force=True).astype(np.int64)
-    size = head.shape[-1]
-    real = np.ones(head.shape, dtype=bool)
-    if mask is not None:
-        if not isinstance(mask, Tensor) or mask.dtype != torch.bool or mask.shape[-1:] != (size,):
-            raise InputError(f"mask: expected a bool tensor [..., {size}], got {describe(mask)}")
-        try:
-            head, real = np.broadcast_arrays(head, mask.numpy(force=True))
-        except ValueError:
-            raise InputError(
-                f"mask: shape {list(mask.shape)} does not broadcast with heads {list(heads.shape)}"
-            ) from None
-        head = np.where(real, head, -1)
-    _refuse((head < -1) | (head >= size), head, f"is outside -1..{size - 1}")
-
-    # One extra slot stands above every root and points at itself.
-    top = head.size
-    slots = np.arange(top).reshape(head.shape)
-    above = np.append(np.where(head < 0, top, slots[..., :1] + head), top)
-    if mask is not None:
-        _refuse(~np.append(real, True)[above[:-1]], head, "points at padding")
-
-    # Pointer doubling: each round doubles the distance climbed.
-    depth = (above != top).astype(np.int64)
-    for _ in range(size.bit_length()):
-        depth += depth[above]
-        above = above[above]
-    _refuse(above[:-1] != top, head, "leads into a cycle, never to a root (-1)")
-    return head, np.where(real, depth[:-1].reshape(head.shape), -1)
-
-
-def _refuse(wrong: np.ndarray, head: np.ndarray, cause: str) -> None:
-    if wrong.any():
-        place = np.argwhere(wrong.reshape(head.shape))[0].tolist()
-        raise InputError(f"heads{place} = {head[tuple(place)]} {cause}")
 
 
 def describe(value: Any) -> str:
@@ -93,3 +91,58 @@ def describe(value: Any) -> str:
     if isinstance(value, Tensor):
         return f"{value.dtype} {list(value.shape)}"
     return type(value).__name__
+
+
+def _broadcast(heads: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    if mask is None or mask.shape == heads.shape:
+        return heads, mask
+    try:
+        return torch.broadcast_tensors(heads, mask)
+    except RuntimeError:
+        raise InputError(
+            f"mask: shape {list(mask.shape)} does not broadcast with heads {list(heads.shape)}"
+        ) from None
+
+
+def _sort(heads: Tensor, mask: Tensor | None) -> np.ndarray:
+    from mc_latent.struct.cpu.ordering import FAULTS, sorter
+
+    heads, mask = _broadcast(heads, mask)
+    *batch, size = heads.shape
+    table = np.empty((*batch, 3, size), np.int32)
+    if not size:
+        return table
+    head = np.ascontiguousarray(heads.numpy(force=True), np.int64).reshape(-1, size)
+    real = _NO_MASK if mask is None else _read_mask(mask).reshape(-1, size)
+    fault, tree, n = sorter()(head, real, table.reshape(-1, 3, size))
+    if fault:
+        place = [*map(int, np.unravel_index(tree, batch)), n]
+        raise InputError(f"heads{place} = {head[tree, n]} {FAULTS[fault].format(last=size - 1)}")
+    return table
+
+
+def _read_mask(mask: Tensor) -> np.ndarray:
+    if mask.dtype == torch.bool:
+        return np.ascontiguousarray(mask.numpy(force=True))
+    values = mask.detach().cpu().double().numpy()
+    if (wrong := (values != 0) & (values != 1)).any():
+        place = np.argwhere(wrong)[0].tolist()
+        raise InputError(f"mask{place} = {values[tuple(place)]:g} is neither 0 nor 1")
+    return np.ascontiguousarray(values, bool)
+
+
+@torch.library.custom_op("mc_latent::sort_trees", mutates_args=())
+def _sort_trees(heads: Tensor, mask: Tensor | None) -> Tensor:
+    return torch.from_numpy(_sort(heads, mask))
+
+
+@_sort_trees.register_fake
+def _table_like(heads: Tensor, mask: Tensor | None) -> Tensor:
+    return heads.new_empty((*heads.shape[:-1], 3, heads.shape[-1]), dtype=torch.int32, device="cpu")
+
+
+@_sort_trees.register_vmap
+def _sort_batch(_: Any, dims: tuple, heads: Tensor, mask: Tensor | None) -> tuple[Tensor, int]:
+    heads = heads if dims[0] is None else heads.movedim(dims[0], 0)
+    mask = mask if mask is None or dims[1] is None else mask.movedim(dims[1], 0)
+    return _sort_trees(*_broadcast(heads, mask)), 0

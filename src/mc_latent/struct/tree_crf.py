@@ -1,37 +1,19 @@
 """A distribution over the states of a given tree's nodes."""
 
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, constraints
+from torch.distributions import Distribution, constraints, register_kl
 
 from mc_latent.errors import InputError
-from mc_latent.struct import max_product, semirings
-from mc_latent.struct.eager import eager
-from mc_latent.struct.passes import Chart, upward
+from mc_latent.struct.callable_tensor import CallableTensor
+from mc_latent.struct.divergence import divergence
+from mc_latent.struct.general.quantities import reduce
 from mc_latent.struct.potentials import Potentials
 from mc_latent.struct.schedule import Schedule
-from mc_latent.struct.sum_product import SumProduct
-from mc_latent.struct.topk import best_k
-
-R = TypeVar("R")
-
-
-def _lazy(compute: Callable[["TreeCRF"], R]) -> Callable[["TreeCRF"], R]:
-    """Compute once with gradients on and once with them off: neither result serves the other."""
-
-    @wraps(compute)
-    def cached(crf: "TreeCRF") -> R:
-        key = (compute.__name__, torch.is_grad_enabled())
-        if key not in crf._cache:
-            with crf._potentials.working_mode():
-                crf._cache[key] = compute(crf)
-        return crf._cache[key]
-
-    return eager(cached)
+from mc_latent.struct.scoring import with_gradient_of
 
 
 class TreeCRF(Distribution):
@@ -43,12 +25,15 @@ class TreeCRF(Distribution):
     Args:
         node: `[..., N, K]`; -inf forbids a state.
         edge: `[..., N, K, K]`, head's state then node's; ignored at roots. Size-1 or missing batch
-            and node dimensions share a matrix without copying it.
+            and node dimensions share a matrix without copying it. None makes nodes independent.
         heads: `[..., N]`, the index of each node's head, -1 at a root; or a `Schedule`.
-        mask: `[..., N]`, False at padding, where the other three may hold anything.
+        mask: `[..., N]`, False or 0 at padding, where the other three may hold anything.
+        validate_args: True also refuses NaN and +inf among the scores. False does not check the
+            range of given states, which on a GPU makes the host wait; wrong ones then score NaN.
 
     A tree with no allowed assignment has `max` and `log_partition` -inf, marginals and entropy 0,
     and zero gradients. Its `argmax` and samples are in range, and score -inf like any other.
+    A tree with a NaN among its scores gives NaN, and states of -1.
 
     Examples:
         >>> node = torch.tensor([[0.0, 1.0], [3.0, 0.0], [0.0, 0.0]])
@@ -61,41 +46,36 @@ class TreeCRF(Distribution):
 
     arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}
 
-    @eager
     def __init__(
-        self, node: Tensor, edge: Tensor, heads: Tensor | Schedule, mask: Tensor | None = None
+        self,
+        node: Tensor,
+        edge: Tensor | None,
+        heads: Tensor | Schedule,
+        mask: Tensor | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         if not isinstance(heads, Schedule):
             heads = Schedule(heads, mask)
         elif mask is not None:
             raise InputError("mask: a Schedule has its own, so pass it as Schedule(heads, mask)")
         self._potentials = Potentials(node, edge, heads)
-        self._plan = self._potentials.plan
-        self._states = node.shape[-1]
-        self._cache: dict[tuple[str, bool], Any] = {}
-        self._viterbi: Chart | None = None
-        super().__init__(self._plan.batch_shape, node.shape[-2:-1], validate_args=False)
+        self._cache: dict[tuple[str, bool], Tensor] = {}
+        super().__init__(self._potentials.batch_shape, node.shape[-2:-1], validate_args=False)
+        self._validate_args = (
+            Distribution._validate_args if validate_args is None else validate_args
+        )
+        if validate_args:
+            self._potentials.refuse_nan()
 
     @property
-    @_lazy
     def max(self) -> Tensor:
         """`[...]`, the best score. Its gradient is the indicator of `argmax`, ties or not."""
-        best = self._per_tree(max_product.best_scores(self._best()))
-        if self._potentials.tracked():
-            best = self._with_gradient_of(self.argmax, best)
-        return self._potentials.result(best)
+        return self._lazy("max")
 
     @property
-    @_lazy
     def argmax(self) -> Tensor:
         """`[..., N]`, a best assignment, -1 at padding. Low states win ties, heads first."""
-        with torch.no_grad():
-            return self._plan.unsort(max_product.best_states(self._best()), -1)
-
-    @property
-    def support(self) -> constraints.Constraint:
-        """A state, or -1 at padding, for each node."""
-        return constraints.independent(constraints.integer_interval(-1, self._states - 1), 1)
+        return self._lazy("argmax")
 
     @property
     def mode(self) -> Tensor:
@@ -103,62 +83,79 @@ class TreeCRF(Distribution):
         return self.argmax
 
     @property
-    @_lazy
+    def support(self) -> constraints.Constraint:
+        """A state, or -1, for each node."""
+        last = self._potentials.node.shape[-1] - 1
+        return constraints.independent(constraints.integer_interval(-1, last), 1)
+
+    @property
     def max_marginals(self) -> Tensor:
         """`[..., N, K]`, the best score with node n in state k; -inf at padding."""
-        chart = self._max_pass() if self._potentials.tracked() else self._best()
-        levels = max_product.max_marginals(chart)
-        return self._potentials.result(self._plan.unsort(levels, -torch.inf))
+        return self._lazy("max_marginals")
 
     @property
-    @_lazy
     def log_partition(self) -> Tensor:
         """`[...]`, the log of the sum of exp(score) over all assignments."""
-        return self._potentials.result(self._per_tree(self._sums().log_partition))
+        return self._lazy("log_partition")
 
     @property
-    @_lazy
     def marginals(self) -> Tensor:
         """`[..., N, K]`, the probability of node n being in state k; 0 at padding."""
-        return self._potentials.result(self._plan.unsort(self._sums().marginals(), 0))
+        return self._lazy("marginals")
 
     @property
-    @_lazy
     def edge_marginals(self) -> Tensor:
         """`[..., N, K, K]`, p(n's head in state p, n in state k); 0 at roots and padding."""
-        return self._potentials.result(self._plan.unsort(self._sums().edge_marginals(), 0))
+        if self._potentials.edge is None:
+            linked = self._potentials.linked()
+            return linked.result(linked.infer("edge_marginals"))
+        return self._lazy("edge_marginals")
 
     @property
-    @_lazy
-    def entropy(self) -> Tensor:  # type: ignore[override]
-        """`[...]`, in nats. A property, as in torch-struct."""
-        return self._potentials.result(self._per_tree(self._sums().entropy()))
+    def entropy(self) -> CallableTensor:  # type: ignore[override]
+        """`[...]`, in nats. `crf.entropy`, as in torch-struct, and `crf.entropy()` both work."""
+        return self._lazy("entropy").as_subclass(CallableTensor)
 
     def perplexity(self) -> Tensor:
         """`[...]`, exp(entropy)."""
-        return self.entropy.exp()
+        return self._lazy("entropy").exp()
 
-    @eager
+    def kl(self, other: "TreeCRF") -> Tensor:
+        """`[...]`, KL(self ‖ other) on the same trees; inf if `other` forbids what this allows."""
+        return divergence(self._potentials, other._potentials)
+
+    def cross_entropy(self, other: "TreeCRF") -> Tensor:
+        """`[...]`, the mean of `-other.log_prob` under this distribution."""
+        return self._lazy("entropy") + self.kl(other)
+
     def score(self, states: Tensor) -> Tensor:
         """The scores of assignments `[*samples, ..., N]`; -inf if a real node has state -1."""
-        return self._potentials.result(self._potentials.score(states))
+        potentials = self._potentials
+        states = potentials.read_states(states, self._validate_args)
+        return potentials.result(potentials.score(states))
 
-    @eager
     def log_prob(self, value: Tensor) -> Tensor:
-        """The log-probabilities of assignments `[*samples, ..., N]`."""
-        scores = self._potentials.score(value)
-        log_probs = scores - self._per_tree(self._sums().log_partition)
-        return self._potentials.result(log_probs.masked_fill(scores == -torch.inf, -torch.inf))
+        """The log-probabilities of assignments `[*samples, ..., N]`, never above 0.
 
-    @eager
+        A real node in state -1 is unobserved, and is summed out.
+        """
+        potentials = self._potentials
+        states = potentials.read_states(value, self._validate_args)
+        dims = states.ndim - 1 - len(self.batch_shape)
+        if dims <= 0:
+            return potentials.result(potentials.infer("log_prob", states.unsqueeze(-2)).squeeze(-1))
+        log_probs = potentials.infer("log_prob", states.flatten(0, dims - 1).movedim(0, -2))
+        log_probs = log_probs.movedim(-1, 0)
+        return potentials.result(log_probs.reshape(states.shape[:dims] + log_probs.shape[1:]))
+
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """`[*sample_shape, ..., N]`, independent assignments, -1 at padding."""
-        shape = self._extended_shape(torch.Size(sample_shape))
-        with torch.no_grad():
-            levels = self._sums().sample(torch.Size(sample_shape).numel())
-        return self._plan.unsort([level.T for level in levels], -1).movedim(-1, 0).reshape(shape)
+        samples, device = torch.Size(sample_shape), self._potentials.node.device
+        shape = *self.batch_shape, samples.numel(), *self.event_shape
+        uniform = torch.rand(shape, dtype=self._potentials.working_dtype, device=device)
+        states = self._potentials.infer("sample", uniform).movedim(-2, 0)
+        return states.reshape(samples + states.shape[1:])
 
-    @eager
     def topk(self, k: int) -> tuple[Tensor, Tensor]:
         """Scores `[k, ...]` and states `[k, ..., N]` of the k best assignments, best first.
 
@@ -166,47 +163,41 @@ class TreeCRF(Distribution):
         """
         if k < 1:
             raise InputError(f"k: expected at least 1, got {k}")
-        with torch.no_grad():
-            regret, states = best_k(self._best(), k)
-            scores = (max_product.best_scores(self._best()) - regret.T).reshape(
-                k, *self.batch_shape
-            )
-        states = states.transpose(0, 1).reshape(self._extended_shape(torch.Size([k])))
-        if self._potentials.tracked():
-            scores = self._with_gradient_of(states, scores)
-        return self._potentials.result(scores), states
+        potentials = self._potentials
+        places = potentials.node.new_zeros((k, *self.event_shape), dtype=torch.int64)
+        states = potentials.infer("topk", places).movedim(-2, 0)
+        scores = potentials.score(states)
+        # Rounding must neither unsort the scores nor part the first from `max`.
+        best, plain = potentials.infer("max").detach(), scores.detach()
+        regret = (plain[0] - plain).nan_to_num(torch.inf, torch.inf).cummax(0).values
+        empty = (states < 0).all(-1)
+        regret = torch.cat([regret[:1], regret[1:].masked_fill(empty[1:], torch.inf)])
+        return potentials.result(with_gradient_of(scores, best - regret)), states
 
-    @eager
     def reduce(self, semiring: Any) -> Tensor:
         """`[...]`, a torch-struct semiring's sum, over assignments, of their potentials' product.
 
         The potentials are read as the semiring reads them, and -inf is its zero.
         """
-        # An unknown semiring's values cannot be rescaled, and in float32 the entropy of a chain of
-        # 5,000 nodes comes out 7% high. Apple GPUs have no float64.
-        dtype = torch.float32 if self._plan.slots.is_mps else torch.float64
-        with self._potentials.working_mode():
-            totals = semirings.reduce(semiring, *self._potentials.sorted(dtype), self._plan)
-        return self._potentials.result(totals.reshape(totals.shape[:-1] + self.batch_shape))
+        run = torch.compiler.disable(reduce) if torch.compiler.is_compiling() else reduce
+        potentials = self._potentials
+        return potentials.result(run(potentials.schedule, *potentials.working(), semiring))
 
-    def _max_pass(self) -> Chart:
-        return upward(max_product.MaxAlgebra(), *self._potentials.sorted(), self._plan)
+    def expand(self, batch_shape: Sequence[int], _instance: Any = None) -> "TreeCRF":
+        """The same distribution with a larger batch shape. Edge scores are not copied."""
+        expanded = self._get_checked_instance(TreeCRF, _instance)
+        node, edge, schedule = self._potentials.expanded(torch.Size(batch_shape))
+        TreeCRF.__init__(expanded, node, edge, schedule)
+        expanded._validate_args = self._validate_args
+        return expanded
 
-    def _best(self) -> Chart:
-        """The max-product chart. It has no graph, so one serves with gradients on and off."""
-        if self._viterbi is None:
-            with torch.no_grad():
-                self._viterbi = self._max_pass()
-        return self._viterbi
+    def _lazy(self, name: str) -> Tensor:
+        """Computed once with gradients on and once with them off: neither serves the other."""
+        key = name, torch.is_grad_enabled()
+        if key not in self._cache:
+            value = self._potentials.infer(name)
+            self._cache[key] = value if name == "argmax" else self._potentials.result(value)
+        return self._cache[key]
 
-    @_lazy
-    def _sums(self) -> SumProduct:
-        return SumProduct(*self._potentials.sorted(), self._plan)
 
-    def _per_tree(self, values: Tensor) -> Tensor:
-        return values.view(self._plan.batch_shape)
-
-    def _with_gradient_of(self, states: Tensor, value: Tensor) -> Tensor:
-        """Exactly `value`, with the gradient of `score(states)`, or none if that is -inf."""
-        scores = self._potentials.score(states, check=False)
-        return value + (scores - scores.detach()).nan_to_num()
+register_kl(TreeCRF, TreeCRF)(TreeCRF.kl)

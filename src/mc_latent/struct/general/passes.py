@@ -1,4 +1,4 @@
-"""The recurrence, in any algebra, and the two walks back down the tree.
+"""The recurrence in tensor operations, in any algebra, and the two walks back down the tree.
 
     belief[n][k]  = node[n][k] ⊗ the messages of n's children at k
     message[n][p] = ⊕_k edge[n][p][k] ⊗ belief[n][k]
@@ -12,14 +12,14 @@ from typing import Protocol
 
 from torch import Tensor
 
-from mc_latent.struct.edges import Block, Edges, Step
-from mc_latent.struct.plan import Level, Plan
+from mc_latent.struct.general.edges import Edges, Step, map_level
+from mc_latent.struct.general.plan import Level, Plan
 
 
 class Algebra(Protocol):
     """What the recurrence needs of a semiring."""
 
-    def send(self, edge: Block, belief: Tensor) -> Tensor:
+    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
         """The matrix-vector step: the messages of nodes to their heads."""
 
     def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
@@ -41,7 +41,7 @@ def upward(algebra: Algebra, node: Tensor, edges: Edges, plan: Plan) -> Chart:
     beliefs = list(node.split_with_sizes(plan.sizes))
     messages = []
     for level in reversed(plan.levels):
-        message = edges.map(algebra.send, level, beliefs[level.depth])
+        message = map_level(algebra.send, level, [edges], beliefs[level.depth])
         beliefs[level.depth - 1] = algebra.absorb(beliefs[level.depth - 1], message, level)
         messages.append(message)
     return Chart(plan, edges, beliefs, messages[::-1])
@@ -52,17 +52,18 @@ def downward(step: Step, roots: Tensor, chart: Chart) -> list[Tensor]:
     marginals = [roots]
     for level, message in zip(chart.plan.levels, chart.messages, strict=True):
         above = level.from_heads(marginals[-1])
-        marginals.append(chart.edges.map(step, level, above, message, chart.beliefs[level.depth]))
+        belief = chart.beliefs[level.depth]
+        marginals.append(map_level(step, level, [chart.edges], above, message, belief))
     return marginals
 
 
-def backtrack(choose: Callable[[Tensor], Tensor], roots: Tensor, chart: Chart) -> list[Tensor]:
-    """Fix each node's state given its head's; `choose` maps scores `[..., nodes, K]` to states.
+def backtrack(choose: Callable[[Tensor, int], Tensor], chart: Chart) -> list[Tensor]:
+    """Fix each node's state given its head's; `choose(scores [..., nodes, K], depth)` picks it.
 
     One row of each matrix is read again, which costs less than recording back-pointers for all.
     """
-    states = [choose(roots)]
+    states = [choose(chart.beliefs[0], 0)]
     for level in chart.plan.levels:
-        rows = chart.edges.rows(level, level.from_heads(states[-1], dim=-1))
-        states.append(choose(rows + chart.beliefs[level.depth]))
+        rows = chart.edges.rows_at(level, level.from_heads(states[-1], dim=-1))
+        states.append(choose(rows + chart.beliefs[level.depth], level.depth))
     return states

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from mc_latent.struct.passes import Chart
+from mc_latent.struct.general.passes import Chart
 
 
-def best_k(chart: Chart, k: int) -> tuple[Tensor, Tensor]:
-    """How far each of the k best falls short of the best `[trees, k]`, and its states.
+def best_k(chart: Chart, k: int) -> Tensor:
+    """The states `[trees, k, N]` of the k best assignments; -1 for those that do not exist.
 
     An assignment scores the maximum minus the regret of each node: what its state loses against
     the best one, given its head's. Any partial assignment that has the heads of its nodes can be
@@ -19,10 +19,10 @@ def best_k(chart: Chart, k: int) -> tuple[Tensor, Tensor]:
     nodes, states = beliefs.shape
     trees, size = plan.batch_shape.numel(), plan.positions.shape[-1]
     regret = beliefs.new_full((trees, k), torch.inf)
-    regret[:, 0] = 0
+    regret[:, :1].zero_()
     chosen = plan.positions.new_full((trees, k, size), -1)
     if nodes == 0:
-        return regret, chosen
+        return chosen
 
     # Column t describes the t-th node of each tree in order of depth; padding comes last.
     position, slot = plan.positions.view(trees, size).sort(1)
@@ -30,15 +30,17 @@ def best_k(chart: Chart, k: int) -> tuple[Tensor, Tensor]:
     position = position.clamp(max=nodes - 1)
     has_head = position >= plan.sizes[0]
     for_roots = position.new_zeros(plan.sizes[0])
-    edge_row = torch.cat([for_roots, plan.edge_rows])[position]
+    edge_row = torch.cat([for_roots, chart.edges.rows])[position]
     head = torch.cat([for_roots, plan.head_slots % size])[position]
     one_state = beliefs.new_full((states,), torch.inf)
-    one_state[0] = 0
+    one_state[:1].zero_()
 
     tree = torch.arange(trees, device=beliefs.device)
     for t in range(size):
-        rows = matrices[edge_row[:, t, None], chosen[tree, :, head[:, t]]]
-        scores = rows.where(has_head[:, t, None, None], 0) + beliefs[position[:, t]].unsqueeze(1)
+        scores = beliefs[position[:, t]].unsqueeze(1)
+        if plan.levels:
+            rows = matrices[edge_row[:, t, None], chosen[tree, :, head[:, t]]]
+            scores = scores + rows.where(has_head[:, t, None, None], 0)
         loss = (scores.amax(2, keepdim=True) - scores).masked_fill(scores == -torch.inf, torch.inf)
         loss = loss.where(real[:, t, None, None], one_state)
         # A stable sort breaks ties as argmax does, so the first entry is always the argmax.
@@ -46,4 +48,4 @@ def best_k(chart: Chart, k: int) -> tuple[Tensor, Tensor]:
         regret, order = regret[:, :k], order[:, :k]
         chosen = chosen[tree.unsqueeze(1), order // states]
         chosen[tree, :, slot[:, t]] = (order % states).where(real[:, t, None], -1)
-    return regret, chosen.masked_fill(regret.unsqueeze(2) == torch.inf, -1)
+    return chosen.where(regret.unsqueeze(2) < torch.inf, -1)

@@ -15,16 +15,16 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.edges import Block, Edges
-from mc_latent.struct.passes import upward
-from mc_latent.struct.plan import Level, Plan
+from mc_latent.struct.general.edges import Edges
+from mc_latent.struct.general.passes import upward
+from mc_latent.struct.general.plan import Level, Plan, upload
 
 # A component of a semiring's zero at least this large stands for an infinity.
 _STAND_IN = 1e5
 
 
 class SemiringAlgebra:
-    """Needs a semiring's `size`, `convert`, `unconvert`, `sum`, `mul`, `zero_` and `one_`."""
+    """Needs a semiring's `size`, `convert`, `unconvert`, `sum`, `mul`, and its zero and one."""
 
     def __init__(self, semiring: Any, like: Tensor) -> None:
         self._semiring = semiring
@@ -33,9 +33,7 @@ class SemiringAlgebra:
         probe = semiring.convert(like.new_zeros(3, 5))
         if probe.shape != (semiring.size(), 3, 5):
             raise InputError(f"semiring: {semiring!r} does not take one tensor of potentials")
-        self._one, self._zero = (like.new_empty(semiring.size(), 1) for _ in range(2))
-        semiring.one_(self._one)
-        semiring.zero_(self._zero)
+        self._one, self._zero = (_constant(semiring, name, like) for name in ("one", "zero"))
         self._infinite = self._zero.abs() >= _STAND_IN
         # KMax fills every rank but the first with its zero.
         self._filler = self._infinite & (probe[:, 0, :1] == self._zero)
@@ -51,8 +49,8 @@ class SemiringAlgebra:
         values = torch.where(_along(self._filler, values), _along(self._zero, values), values)
         return self._pack(values, allowed)
 
-    def send(self, edge: Block, belief: Tensor) -> Tensor:
-        return self._sum(self._mul(self.lift(edge.matrices), belief.unsqueeze(2)))
+    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
+        return self._sum(self._mul(self.lift(edge), belief.unsqueeze(2)))
 
     def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
         return self._product_into(belief, messages, level.host_parents)
@@ -87,7 +85,7 @@ class SemiringAlgebra:
         """
 
         def index(rows: np.ndarray) -> Tensor:
-            return torch.from_numpy(rows).to(targets.device)
+            return upload(rows, targets.device)
 
         values = torch.cat([targets, factors])
         owners = np.concatenate([np.arange(len(targets)), owners])
@@ -107,6 +105,17 @@ def reduce(semiring: Any, node: Tensor, edges: Edges, plan: Plan) -> Tensor:
     algebra = SemiringAlgebra(semiring, node)
     chart = upward(algebra, algebra.lift(node), edges, plan)
     return algebra.total(chart.beliefs[0], plan)
+
+
+def _constant(semiring: Any, name: str, like: Tensor) -> Tensor:
+    """`[size, 1]`. torch-struct 0.5 on PyPI has `one_(tensor)`; in its repository it has `one`."""
+    constant = like.new_empty(semiring.size(), 1)
+    if hasattr(semiring, f"{name}_"):
+        getattr(semiring, f"{name}_")(constant)
+        return constant
+    if not hasattr(semiring, name):
+        raise InputError(f"semiring: {semiring!r} has neither `{name}` nor `{name}_`")
+    return constant.copy_(torch.as_tensor(getattr(semiring, name)).reshape(-1, 1))
 
 
 def _unpack(packed: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,177 @@
+"""The Log semiring's step: a product of a matrix and a vector of exponentials.
+
+Each node's scores and each matrix lose their peak before anything is added to them, and beliefs
+are float64, so neither a common offset nor depth costs precision. Then
+
+    p(node = k | head = p) = matrix[p, k] weights[k] / messages[p]
+
+A shared matrix is exponentiated once. If a message underflows, the node is redone `by_rows`: each
+row takes in the belief and loses a peak of its own, which is exact at any scale.
+"""
+
+from math import inf
+from operator import add, mul
+
+from mc_latent.struct.cpu.elementary import exp, log
+from mc_latent.struct.cpu.lanes import (
+    WIDTH,
+    keep,
+    largest,
+    like,
+    load,
+    load_within,
+    maximum,
+    store,
+    summed,
+)
+from mc_latent.struct.cpu.memory import (
+    Chart,
+    Pointer,
+    Results,
+    address,
+    at,
+    compiled,
+    inlined,
+    never_inline,
+)
+from mc_latent.struct.cpu.rows import add_scaled, matrix_times_vector, peak, vector_times_matrix
+
+# The square root of the least float32: terms that underflow are no more than this part of the sum.
+_LEAST_MESSAGE = 1e-19
+
+
+@inlined
+def shift(peak: float) -> float:
+    """What to subtract from scores with this peak: a row of -inf stays so, and +inf is NaN."""
+    return 0.0 if peak == -inf else peak + (peak - peak)
+
+
+@inlined
+def send(chart: Chart, n: int, head: int, edge: Pointer) -> float:
+    size, start = chart.states, n * chart.width
+    weights, message = at(chart.weights, start), at(chart.messages, start)
+    top = _weigh(chart, n)
+    if address(edge) != chart.source[0]:
+        _exponentiate(chart, edge, shift(peak(edge, size * size)))
+    edge_peak = chart.edge_peaks[n] = chart.source_peak[0]
+    matrix_times_vector(add, mul, 0.0, chart.matrix, weights, size, message)
+
+    shortfall = like(-inf, message)
+    for p in range(0, size, WIDTH):
+        shortfall = maximum(shortfall, keep(load(message, p) * -1.0, size - p, -inf))
+    by_rows = chart.by_rows[n] = largest(shortfall) > -_LEAST_MESSAGE
+    if by_rows:
+        _exponentiate_by_rows(chart, n, edge)
+
+    above = at(chart.beliefs, head * chart.width)
+    for p in range(0, size, WIDTH):
+        belief = load(above, p) + log(load(message, p))
+        store(above, p, belief + load(chart.row_peaks, p) if by_rows else belief)
+    return top + (edge_peak - edge_peak)
+
+
+@inlined
+def close(chart: Chart, n: int) -> float:
+    top = _weigh(chart, n)
+    mass = _sum(at(chart.weights, n * chart.width), chart.width)
+    return top + largest(log(like(mass, chart.beliefs)))
+
+
+@inlined
+def root_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
+    marginal = at(chart.marginals, n * chart.width)
+    for k in range(0, chart.states, WIDTH):
+        store(marginal, k, 1.0)
+    _finish_marginal(chart, n, out, weight)
+
+
+@inlined
+def descend(
+    chart: Chart, n: int, head: int, edge: Pointer, offset: int, out: Results, weight: float
+) -> None:
+    size, start = chart.states, n * chart.width
+    if chart.by_rows[n]:
+        _exponentiate_by_rows(chart, n, edge)
+    elif address(edge) != chart.source[0]:
+        _exponentiate(chart, edge, chart.edge_peaks[n])
+    above, message = at(chart.marginals, head * chart.width), at(chart.messages, start)
+    for p in range(0, size, WIDTH):
+        store(chart.row, p, load(above, p) / maximum(load(message, p), _LEAST_MESSAGE))
+    vector_times_matrix(add, mul, 0.0, chart.row, chart.matrix, size, at(chart.marginals, start))
+    _finish_marginal(chart, n, out, weight)
+
+    if address(out.edges) or address(out.shared_edges):
+        weights = at(chart.weights, start)
+        for p in range(size):
+            # A row's last lanes spill into the next row, which then overwrites them.
+            row, joint, factor = at(chart.matrix, p * size), at(chart.joint, p * size), chart.row[p]
+            for k in range(0, size, WIDTH):
+                store(joint, k, load(row, k) * factor * load(weights, k))
+        if address(out.edges):
+            add_scaled(at(out.edges, n * size * size), chart.joint, size * size, weight)
+        else:
+            add_scaled(at(out.shared_edges, offset), chart.joint, size * size, weight)
+
+
+@inlined
+def _finish_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
+    """Multiply by the node's weights and normalise, which also stops errors adding up by depth."""
+    marginal, weights = at(chart.marginals, n * chart.width), at(chart.weights, n * chart.width)
+    for k in range(0, chart.states, WIDTH):
+        store(marginal, k, load(marginal, k) * load(weights, k))
+    mass = _sum(marginal, chart.width)
+    for k in range(0, chart.states, WIDTH):
+        store(marginal, k, load(marginal, k) / mass)
+    add_scaled(at(out.nodes, n * chart.states), marginal, chart.states, weight)
+
+
+@inlined
+def _weigh(chart: Chart, n: int) -> float:
+    """Take the peak out of a belief, and return it. The weights are exp of what is left."""
+    belief, weights = at(chart.beliefs, n * chart.width), at(chart.weights, n * chart.width)
+    top = peak(belief, chart.width)
+    for k in range(0, chart.states, WIDTH):
+        centred = load(belief, k) - (0.0 if top == -inf else top)
+        store(belief, k, centred)
+        store(weights, k, exp(like(centred, weights)))
+    return top
+
+
+@inlined
+def _exponentiate(chart: Chart, edge: Pointer, edge_peak: float) -> None:
+    entries = chart.states * chart.states
+    for k in range(0, entries, WIDTH):
+        store(chart.matrix, k, exp(load_within(edge, k, entries, -inf) - edge_peak))
+    chart.source[0], chart.source_peak[0] = address(edge), edge_peak
+
+
+@compiled
+def _exponentiate_by_rows(chart: Chart, n: int, edge: Pointer) -> None:
+    never_inline()
+    size, start = chart.states, n * chart.width
+    belief, edge_peak = at(chart.beliefs, start), chart.edge_peaks[n]
+    for p in range(size):
+        scores, row = at(edge, p * size), at(chart.matrix, p * size)
+        best = like(-inf, belief)
+        for k in range(0, size, WIDTH):
+            centred = like(load_within(scores, k, size, -inf), belief) - edge_peak
+            best = maximum(best, centred + load(belief, k))
+        top = chart.row_peaks[p] = shift(largest(best))
+        mass = like(0.0, row)
+        for k in range(0, size, WIDTH):
+            centred = like(load_within(scores, k, size, -inf), belief) - edge_peak
+            terms = exp(like(centred + load(belief, k) - top, row))
+            store(row, k, terms)
+            mass = mass + terms
+        chart.messages[start + p] = summed(mass)
+    for k in range(0, size, WIDTH):
+        store(chart.weights, start + k, keep(like(1.0, edge), size - k, 0.0))
+    chart.source[0] = 0
+
+
+@inlined
+def _sum(row: Pointer, width: int) -> float:
+    total = like(0.0, row)
+    for k in range(0, width, WIDTH):
+        total = total + load(row, k)
+    return summed(total)

@@ -1,0 +1,85 @@
+"""The quantities and gradients that a device's kernel gives in one call."""
+
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+import torch
+from torch import Tensor
+
+from mc_latent.struct.layout import Layout, lay_out
+from mc_latent.struct.schedule import Schedule
+
+IN_MAX = frozenset({"max", "argmax", "max_marginals"})
+IN_LOG = frozenset({"log_partition", "log_prob", "marginals", "edge_marginals"})
+WITH_GRADIENT = frozenset({"max", "log_partition", "log_prob"})
+
+
+@cache
+def kernel_for(device: torch.device) -> ModuleType | None:
+    """The module that has the device's `launch` and `zeros`, imported on first use."""
+    return import_module("mc_latent.struct.cpu.launch") if device.type == "cpu" else None
+
+
+def value(
+    kernel: ModuleType,
+    name: str,
+    schedule: Schedule,
+    node: Tensor,
+    edge: Tensor | None,
+    labels: Tensor | None = None,
+) -> Tensor:
+    """One of `IN_MAX` and `IN_LOG`."""
+    layout, inputs = _prepare(schedule, node, edge, labels)
+    size, states, _, samples = layout.sizes
+    totals = best = nodes = edges = None
+    if name in WITH_GRADIENT:
+        shape = layout.batch_shape if labels is None else (*layout.batch_shape, samples)
+        result = totals = node.new_empty(shape)
+    elif name == "argmax":
+        result = best = node.new_empty((*layout.batch_shape, size), dtype=torch.int64)
+    else:
+        result = nodes = node.new_empty((*layout.batch_shape, size, states))
+        if name == "edge_marginals":
+            result = edges = kernel.zeros((*nodes.shape, states), node.dtype, node.device)
+    kernel.launch(
+        name in IN_LOG, layout, schedule, inputs, (totals, best, None, nodes, edges, None)
+    )
+    return result
+
+
+def gradients(
+    kernel: ModuleType,
+    name: str,
+    weights: Tensor,
+    of_edge: bool,
+    schedule: Schedule,
+    node: Tensor,
+    edge: Tensor | None,
+    labels: Tensor | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """Of one of `WITH_GRADIENT`. The upward pass is run again, so nothing had to be kept."""
+    layout, inputs = _prepare(schedule, node, edge, labels)
+    size, states, _, _ = layout.sizes
+    nodes = node.new_empty((*layout.batch_shape, size, states))
+    edges = shared = None
+    if edge is not None and of_edge:
+        if edge.numel() == nodes.numel() * states:
+            edges = kernel.zeros(edge.shape, node.dtype, node.device)
+        else:  # a sum over any number of nodes, which float32 would round away
+            shared = kernel.zeros(edge.shape, torch.float64, node.device)
+    out = None, None, weights.contiguous(), nodes, edges, shared
+    kernel.launch(name in IN_LOG, layout, schedule, inputs, out)
+    return nodes.sum_to_size(node.shape), edges if shared is None else shared.to(node.dtype)
+
+
+def _prepare(
+    schedule: Schedule, node: Tensor, edge: Tensor | None, labels: Tensor | None
+) -> tuple[Layout, tuple[Tensor | None, ...]]:
+    edge_shape = labels_shape = None
+    if edge is not None:
+        edge, edge_shape = edge.contiguous(), edge.shape
+    if labels is not None:
+        labels, labels_shape = labels.contiguous(), labels.shape
+    layout = lay_out(schedule.table.shape, node.shape, edge_shape, labels_shape)
+    return layout, (node.contiguous(), edge, labels)

@@ -1,0 +1,1 @@
+"""One recurrence in tensor operations: any semiring, any device, derivatives of any order."""
