@@ -11,7 +11,7 @@ from mc_latent.struct.cpu.lanes import instruction
 Pointer = Any
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-compiled = register_jitable(**_OPTIONS)
+compiled = register_jitable(forceinline=False, **_OPTIONS)
 inlined = register_jitable(forceinline=True, **_OPTIONS)
 
 
