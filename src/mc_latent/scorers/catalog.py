@@ -59,7 +59,7 @@ def make_scorer(
     else:
         scorer = make_module(name, maker, arguments)
     recorded = {**settings, TARGET: catalog_name(maker) or target}
-    scorer.built_from = recorded, plain_attributes(scorer)  # type: ignore[assignment]
+    scorer.built_from = recorded, plain_attributes(scorer)
     return scorer
 
 

@@ -11,7 +11,6 @@ Everything else is optional:
 
 import inspect
 from dataclasses import dataclass, replace
-from functools import cache
 
 from torch import Tensor, nn
 
@@ -95,7 +94,6 @@ def inputs_of(model: nn.Module) -> list[Input]:
     return [entry for module in model.modules() for entry in getattr(module, "inputs", ())]
 
 
-@cache
 def _changes_forward(kind: type) -> bool:
     """Whether a subclass has its own `forward` but only an inherited `infer`."""
     defined = (vars(base).keys() & {"forward", "infer"} for base in kind.__mro__)

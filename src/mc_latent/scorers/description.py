@@ -22,6 +22,7 @@ def describe(name: str, scorer: nn.Module) -> dict[str, Any]:
     kind = type(scorer)
     path = f"{kind.__module__}.{kind.__qualname__}"
     built = getattr(scorer, "built_from", None)
+    at_first: dict[str, Any]
     settings, at_first = built or ({TARGET: catalog_name(kind) or path}, {})
     changed = present_settings(scorer).items()
     settings = settings | {k: v for k, v in changed if k not in at_first or at_first[k] != v}

@@ -65,7 +65,8 @@ class Fitting:
 
     def run_epoch(self) -> list[float]:
         """One pass over the questions. Returns each run's share of mistakes; NaN once it stops."""
-        mistakes, going = {}, self._going()
+        mistakes: dict[int, float] = {}
+        going = self._going()
         for trainer, rows, _ in self._trainers:
             if going[rows].any():
                 # A run's voters come after its sum, whose mistakes are the ones to report.

@@ -87,7 +87,8 @@ def _recipe(model: Model, given: Mapping[str, Any]) -> tuple[Recipe, Run]:
         inherited = {key: value for key, value in inherited.items() if key not in _OF_THE_LOSS}
         inherited["rate"] = Run.rate if given["loss"] == "perceptron" else _BY_GRADIENT["rate"]
     try:
-        recipe, run = (msgspec.convert({**inherited, **given}, kind) for kind in (Recipe, Run))
+        recipe = msgspec.convert({**inherited, **given}, Recipe)
+        run = msgspec.convert({**inherited, **given}, Run)
     except msgspec.ValidationError as error:
         raise InputError(f"fit: {error}") from error
     if not 0 < run.rate < float("inf") or run.seed < 0:

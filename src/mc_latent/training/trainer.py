@@ -118,7 +118,7 @@ class Trainer:
         """Resume exactly."""
         self.epoch = int(state["epoch"])
         self.model.load_state_dict(under("model/", state))
-        optimizer = self.optimizer.state_dict() | {"state": {}}
+        optimizer: dict[str, Any] = self.optimizer.state_dict() | {"state": {}}
         for path, value in under("optimizer/", state).items():
             index, key = path.split("/")
             optimizer["state"].setdefault(int(index), {})[key] = value.clone()
