@@ -79,7 +79,7 @@ class Batch:
         def move(tensor: Tensor) -> Tensor:
             return tensor.to(device, dtype if tensor.is_floating_point() else None, non_blocking)
 
-        return self._apply(move, lambda each: each.to(device) if device else each)
+        return self._apply(move, lambda each: each.to(device, non_blocking) if device else each)
 
     def pin_memory(self) -> "Batch":
         """In page-locked memory. A DataLoader with `pin_memory=True` calls this."""

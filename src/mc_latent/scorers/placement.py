@@ -39,7 +39,7 @@ class Placement:
         if self.size is None:
             return self._crf
         edge = None if self.edge is None else self._per_word(self.edge, 3)
-        return TreeCRF(self._per_word(self.node, 2), self._edge(edge), self.schedule)
+        return TreeCRF(self._per_word(self.node, 2), edge, self.schedule)
 
     @cached_property
     def places(self) -> Tensor:
@@ -82,11 +82,7 @@ class Placement:
     @cached_property
     def _crf(self) -> TreeCRF:
         """Undivided: dividing a maximum is cheaper than dividing every potential."""
-        return TreeCRF(self.node, self._edge(self.edge), self.schedule)
-
-    def _edge(self, edge: Tensor | None) -> Tensor:
-        blank = self.node.new_zeros if self.node.shape[-2] > 1 else self.node.new_empty
-        return blank((1, *[self.node.shape[-1]] * 2)) if edge is None else edge
+        return TreeCRF(self.node, self.edge, self.schedule)
 
     def _per_word(self, values: Tensor, own_axes: int = 0) -> Tensor:
         return values if self.size is None else values / self.size[(..., *[None] * own_axes)]
