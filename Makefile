@@ -37,6 +37,7 @@ $(READY): $(VENV) pyproject.toml constraints.txt
 	$(if $(TORCH_INDEX),$(INSTALL) --index-url "$(TORCH_INDEX)" --no-deps torch)
 	$(INSTALL) -e .
 	$(BIN)/python -c "from mc_latent.text.spacy_pipeline import pipeline_folder; pipeline_folder()"
+	$(BIN)/python -m mc_latent.struct.cpu
 	touch $@
 
 .venv/with-%: $(READY)

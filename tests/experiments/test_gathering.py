@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 from mc_latent.cli import main
 from mc_latent.experiments.gathering import gather, plot_sweep, run_labels
+from mc_latent.experiments.sweeps import sweep
 from tests.experiments.commands import QUICK, snapshot
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -29,6 +31,19 @@ def reports(folder):
 def test_a_format_1_run_opens_with_its_score(folder):
     stored = json.loads((STORED / "metrics.json").read_text())
     assert gather(folder).accuracy.tolist() == [stored["accuracy"]["dev"]["all"]]
+
+
+def test_a_sweep_finds_a_format_1_job_although_settings_have_gained_keys(workspace, capsys):
+    job = shutil.copytree(STORED, workspace / "out/optim.rate=0.001@0123456789")
+    stored = yaml.safe_load((STORED / "config.yaml").read_text())
+    (workspace / "mine/model").mkdir(parents=True)
+    keys = {key: stored[key] for key in ("model", "optim", "trainer")}
+    (workspace / "mine/model/then.yaml").write_text(f"# @package _global_\n{yaml.dump(keys)}")
+    before = snapshot(job)
+    assert not sweep("model=then", "data.test=null", "output=out", config_dir="mine").failed
+    assert "already finished by another version" in capsys.readouterr().err
+    assert gather("out").job.tolist() == [job.name]
+    assert snapshot(job) == before
 
 
 def test_a_users_files_stay_and_the_reports_get_other_names_once(folder, capsys):

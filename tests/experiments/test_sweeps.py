@@ -1,11 +1,13 @@
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 
+from mc_latent import load
 from mc_latent.cli import main
 from mc_latent.data import sample_stories
 from mc_latent.experiments.gathering import gather, plot_sweep
@@ -122,3 +124,47 @@ def test_a_stored_optuna_study_goes_on_with_new_trials(workspace, capsys):
             values = [value for (value,) in database.execute("SELECT value FROM trial_values")]
         assert len(values) == trials
         assert sorted(values) == pytest.approx(sorted(gather("out").accuracy))
+
+
+OWN_SCORER = """
+from torch import nn
+
+from mc_latent.features.paper import LEXICAL
+
+
+class Own(nn.Module):
+    inputs = (LEXICAL,)
+
+    def __init__(self, hidden: int = 1):
+        super().__init__()
+        self.layer = nn.Linear(len(LEXICAL.features), hidden)
+
+    def forward(self, batch):
+        return self.layer(batch.features[LEXICAL.name]).sum(-1)
+"""
+
+
+@pytest.mark.parametrize(
+    "launcher", ["basic", pytest.param("submitit_local", marks=pytest.mark.slow)]
+)
+def test_a_scorer_in_the_working_folder_is_swept(launcher, workspace, monkeypatch, capsys):
+    if launcher != "basic":
+        pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    module = f"swept_by_{launcher}"
+    monkeypatch.setattr("sys.path", list(sys.path))
+    (workspace / f"{module}.py").write_text(OWN_SCORER)
+    words = ["model.scorers=[own]", f"model.settings.own._target_={module}.Own", "trainer.epochs=1"]
+    done = sweep(
+        *words, "model.settings.own.hidden=2,3", f"hydra/launcher={launcher}", "output=out"
+    )
+    table = gather(done.folder)
+    assert table.status.tolist() == ["finished"] * 2
+    for job, hidden in zip(table.job, table["model.settings.own.hidden"], strict=True):
+        reader = load(done.folder / job, scorers={"own": f"{module}.Own"})
+        assert reader.model.scorers["own"].layer.out_features == hidden
+
+    again = ["train", *words, f"model.settings.own.hidden={hidden}", f"output=out/{job}"]
+    assert main(again) == 0
+    (workspace / f"{module}.py").write_text(OWN_SCORER.replace("sum(-1)", "mean(-1)"))
+    assert main(again) == 1
+    assert "another version of the code" in capsys.readouterr().err

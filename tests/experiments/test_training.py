@@ -105,8 +105,9 @@ def test_ties_and_duplicates_are_graded_as_evaluate_does_and_unlabelled_tests_ar
     rows = [["xq", "zq", "xq"], ["zq", "xq"], ["vq", "xq", "zq", "wq"]]
     examples = [type(TRAIN[0])(story, "Who?", options, answer=0) for options in rows]
     write_examples(Path("dev.jsonl"), examples)
-    write_examples(Path("test.jsonl"), examples, answers=False)
-    words = ["data=file", "data.train=dev.jsonl", "data.dev=dev.jsonl", "data.test=test.jsonl"]
+    write_examples(Path("train.jsonl"), TRAIN)
+    write_examples(Path("test.jsonl"), sample_stories("test")[:3], answers=False)
+    words = ["data=file", "data.train=train.jsonl", "data.dev=dev.jsonl", "data.test=test.jsonl"]
     metrics = run("out", *words, "model=sw", "model.scorers=[sliding_window]", "trainer.epochs=0")
     assert metrics["objective"] == pytest.approx(100 * (2 / 3 + 1 / 2 + 1 / 4) / 3)
     assert "test" not in metrics["accuracy"]
@@ -128,7 +129,7 @@ def test_a_finished_run_is_neither_repeated_nor_overwritten(workspace, monkeypat
     assert run("out", *words) == metrics
     with pytest.raises(InputError, match=r"trainer\.seeds is 0 and not 1"):
         run("out", *words, "trainer.seeds=1")
-    monkeypatch.setattr(training, "code_digest", lambda: "edited")
+    monkeypatch.setattr(training, "code_digest", lambda _: "edited")
     with pytest.raises(InputError, match="another version of the code"):
         run("out", *words)
     write_examples(workspace / "a.jsonl", DEV)

@@ -143,7 +143,6 @@ def _store_schema() -> None:
     schema = OmegaConf.create(Settings().to_dict())
     schema.data.train = MISSING  # A group cannot unset a default.
     # These are checked against the model, so any key may be given there without a `+`.
-    for key in ("model.settings", "optim.rate_factors"):
-        if (node := OmegaConf.select(schema, key)) is not None:
-            OmegaConf.set_struct(node, False)
+    for node in (schema.model.settings, schema.optim.rate_factors):
+        OmegaConf.set_struct(node, False)
     ConfigStore.instance().store("mc_latent_schema", schema, provider="mc_latent")

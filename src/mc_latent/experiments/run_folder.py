@@ -1,12 +1,14 @@
 """A run's folder: claimed by one run, written a whole file at a time, and resumable."""
 
 import hashlib
+import inspect
 import json
 import platform
+import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ import safetensors.torch
 import torch
 from boltons.fileutils import atomic_save
 from filelock import FileLock
-from torch import Tensor
+from torch import Tensor, nn
 
 from mc_latent.data import open_output
 from mc_latent.errors import InputError
@@ -25,17 +27,28 @@ from mc_latent.experiments.settings import Settings, flatten
 from mc_latent.features.cache import source_digest
 
 _LIBRARIES = ("mc-latent", "torch", "numpy", "spacy", "stanza", "transformers", "hydra-core")
+_LIBRARY_MODULES = ("mc_latent", "torch", "transformers")
 _RESULTS = (files.METRICS, files.STATE, files.MODEL)
 _BY_PRODUCTS = (files.CONFIG, files.CURVE, files.ERROR, files.PREDICTIONS, files.TENSORBOARD)
 _NOT_IDENTITY = ("output", "trainer.device", "trainer.tensorboard")
+
+FEATURE_SET = "feature set"
+"""The one input of a run that follows from its code."""
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
 
 
-def code_digest() -> str:
-    return source_digest(".")[:16]
+def code_digest(model: nn.Module | None = None) -> str:
+    """Of this package, and of the files that define the user's own modules in `model`."""
+    homes = {type(module).__module__ for module in (model.modules() if model else ())}
+    sources = []
+    for home in sorted(homes):
+        if home.partition(".")[0] not in _LIBRARY_MODULES:
+            with suppress(OSError, TypeError, KeyError):  # A notebook has no source file.
+                sources.append(inspect.getsource(sys.modules[home]))
+    return digest([source_digest("."), sources])
 
 
 def identity(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,6 +67,8 @@ class RunFolder:
     """The files of one run. `metrics.json` is written last, and marks it finished."""
 
     path: Path
+    code: str = field(default_factory=code_digest)
+    """The digest of the code that is running now."""
 
     @property
     def is_finished(self) -> bool:
@@ -73,13 +88,13 @@ class RunFolder:
         copies = {key: value.cpu().contiguous().clone() for key, value in tensors.items()}
         data = safetensors.torch.save(copies)
         with atomic_save(str(self.path / files.STATE), overwrite_part=True) as file:
-            file.write(_seal(data) + data)
+            file.write(self._seal(data) + data)
 
     def load_state(self) -> dict[str, Tensor] | None:
         """None if there is none, it is damaged, or other code wrote it: the fit starts again."""
         with suppress(FileNotFoundError):
             stored = (self.path / files.STATE).read_bytes()
-            if stored[:32] == _seal(stored[32:]):
+            if stored[:32] == self._seal(stored[32:]):
                 return safetensors.torch.load(stored[32:])
         return None
 
@@ -92,18 +107,23 @@ class RunFolder:
         with suppress(InputError, OSError):
             self.path.mkdir(parents=True, exist_ok=True)
             if not (self.path / files.RECORD).exists():
-                self.write_json(files.RECORD, _record(config, {}))
+                self.write_json(files.RECORD, _record(config, {}, self.code))
             self.write_text(files.ERROR, traceback.format_exc())
+
+    def _seal(self, data: bytes) -> bytes:
+        return hashlib.sha256(self.code.encode() + data).digest()
 
 
 @contextmanager
-def claim(path: Path, settings: Settings, inputs: Mapping[str, str]) -> Iterator[RunFolder]:
+def claim(
+    path: Path, settings: Settings, inputs: Mapping[str, str], code: str
+) -> Iterator[RunFolder]:
     """Hold a folder, unless it has results from other settings or other `inputs`."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: is a file; the output must be a folder")
     path.mkdir(parents=True, exist_ok=True)
-    folder, config = RunFolder(path), settings.to_dict()
-    record = _record(config, inputs)
+    folder, config = RunFolder(path, code), settings.to_dict()
+    record = _record(config, inputs, code)
     with FileLock(path / ".lock"):
         _require_free(folder, record)
         (path / files.ERROR).unlink(missing_ok=True)
@@ -131,6 +151,8 @@ def _require_free(folder: RunFolder, record: Mapping[str, Any]) -> None:
         return
     defaults = identity(Settings().to_dict())
     old, new = (defaults | each["settings"] | each["inputs"] for each in (stored, record))
+    if stored["code"] != record["code"]:
+        old[FEATURE_SET] = new[FEATURE_SET]
     for key in old | new:
         if old.get(key) != new.get(key):
             raise InputError(
@@ -139,11 +161,7 @@ def _require_free(folder: RunFolder, record: Mapping[str, Any]) -> None:
             )
 
 
-def _seal(data: bytes) -> bytes:
-    return hashlib.sha256(code_digest().encode() + data).digest()
-
-
-def _record(config: Mapping[str, Any], inputs: Mapping[str, str]) -> dict[str, Any]:
+def _record(config: Mapping[str, Any], inputs: Mapping[str, str], code: str) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -152,7 +170,7 @@ def _record(config: Mapping[str, Any], inputs: Mapping[str, str]) -> dict[str, A
         "format": files.FORMAT,
         "settings": identity(config),
         "inputs": dict(inputs),
-        "code": code_digest(),
+        "code": code,
         "versions": versions,
         "platform": platform.platform(),
         "threads": torch.get_num_threads(),

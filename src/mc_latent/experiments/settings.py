@@ -1,10 +1,12 @@
 """The typed form of a config. Its fields come from `Architecture`, `Recipe` and `Run`."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -136,6 +138,8 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
+    if _targets(settings.model.settings) and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # Last, so that no file there hides a library.
     settings.recipe.check(initial_model(settings.model, 0, settings.start()))
     try:
         torch.zeros(1, device=settings.trainer.device).item()

@@ -17,7 +17,7 @@ from mc_latent.experiments.configs import settings_of
 from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
 from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
-from mc_latent.experiments.run_folder import RunFolder, claim, code_digest, digest
+from mc_latent.experiments.run_folder import FEATURE_SET, RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
 from mc_latent.features.batch import Encoded
 from mc_latent.features.extractor import Extractor
@@ -58,15 +58,16 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
     """A sweep reuses jobs that older code finished, so that a fix costs only the failed ones."""
     data = load_splits(settings.data, SPLITS[:2] if settings.trainer.folds else SPLITS)
     annotator, vectors = make_annotator(settings.annotator), make_vectors(settings.vectors)
-    extractor = Reader(initial_model(settings.model, 0), annotator, vectors).extractor
+    untrained = initial_model(settings.model, 0)
+    extractor = Reader(untrained, annotator, vectors).extractor
     inputs = {f"{split} data": digest(parts) for split, parts in data.items()} | {
         "annotator": annotator.identity,
         "vectors": vectors.identity,
-        "feature set": digest([entry.cache_key for entry in extractor.inputs]),
+        FEATURE_SET: digest([entry.cache_key for entry in extractor.inputs]),
     }
     if settings.init:
         inputs["init"] = read_manifest(find_checkpoint(settings.init)).weights
-    with claim(path, settings, inputs) as folder:
+    with claim(path, settings, inputs, code_digest(untrained)) as folder:
         if folder.is_finished:
             return _earlier_metrics(folder, reuse_across_code)
         plan = _plan(settings, data, extractor)
@@ -86,7 +87,7 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
 
 def _earlier_metrics(folder: RunFolder, reuse_across_code: bool) -> dict[str, Any]:
     message = f"{folder.path}: already finished"
-    if folder.read_json(RECORD)["code"] != code_digest():
+    if folder.read_json(RECORD)["code"] != folder.code:
         message += " by another version of the code"
         if not reuse_across_code:
             raise InputError(f"{message}; choose another output")

@@ -21,6 +21,7 @@ from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, chunks
 from mc_latent.features.question_classes import CLASS_TABLE, CLASSES
 from mc_latent.reader import Prediction, Reader
+from mc_latent.text.language import require_english
 from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.vectors import SpacyVectors
 from mc_latent.training.metrics import accuracy, credit
@@ -46,8 +47,9 @@ def evaluate_model(
     """
     if not 0 <= erasure <= 1:
         raise InputError(f"erasure: expected a share from 0 to 1, not {erasure}")
-    own = reader.extractor
-    extractor = Extractor(own.annotator, own.vectors, [*own.inputs, CLASS_TABLE])
+    for example in examples if reader.english_only else ():
+        require_english(example)
+    extractor = reader.extractor.with_inputs([*reader.extractor.inputs, CLASS_TABLE])
     predictions: list[Prediction] = []
     members = []
     with tqdm(desc="answering", total=len(examples), unit="q", delay=5, mininterval=1) as bar:

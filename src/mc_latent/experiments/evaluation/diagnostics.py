@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from mc_latent.data import Example
+from mc_latent.errors import InputError
 from mc_latent.reader import Prediction, Reader
 from mc_latent.training.metrics import credit
 
@@ -92,26 +93,25 @@ def erasure_report(reader: Reader, predictions: Sequence[Prediction]) -> dict[st
     Good evidence keeps the answer when it is kept and changes it when it is removed. A question
     with no text left to read is not counted.
     """
+    # Without the shipped models' check for English, which a sentence on its own may fail.
+    reader = Reader(reader.model, reader.extractor.annotator, reader.extractor.vectors)
     report = {}
     for name, edit in (("kept", _evidence_alone), ("removed", _without_evidence)):
-        passages = [(prediction, edit(prediction)) for prediction in predictions]
-        before = [prediction for prediction, passage in passages if passage.strip()]
-        edited = (_about(each.example, passage) for each, passage in passages if passage.strip())
-        after = list(
-            tqdm(reader.predict(edited), f"evidence {name}", len(before), unit="q", delay=5)
-        )
-        if after:
+        before, edited = [], []
+        for prediction in predictions:
+            with suppress(InputError):  # Nothing is left to read.
+                edited.append(replace(prediction.example, passage=edit(prediction), evidence=()))
+                before.append(prediction)
+        if edited:
+            bar = tqdm(reader.predict(edited), f"evidence {name}", len(edited), unit="q", delay=5)
+            after = list(bar)
             same = [old.index == new.index for old, new in zip(before, after, strict=True)]
+            earned = [credit(new.example, new.scores) for new in after]
             report[name] = {
                 "same_answer": 100 * float(np.mean(same)),
-                "accuracy": 100
-                * float(np.mean([credit(new.example, new.scores) for new in after])),
+                "accuracy": 100 * float(np.mean(earned)),
             }
     return report
-
-
-def _about(example: Example, passage: str) -> Example:
-    return replace(example, passage=passage, evidence=())
 
 
 def _evidence_alone(prediction: Prediction) -> str:
