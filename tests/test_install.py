@@ -53,9 +53,11 @@ def test_train_and_predict_from_another_folder(command, tmp_path):
     for model in ("run", "structured"):
         output = succeed(command, "predict", "q.jsonl", "--model", model, cwd=tmp_path)
         assert json.loads(output)["answer"] == "ball"
-    succeed(command, "explain", "q.jsonl", "--output", "why.html", cwd=tmp_path)
+    succeed(command, "explain", "q.jsonl", "--model", "run", "--output", "why.html", cwd=tmp_path)
     assert "bought" in (tmp_path / "why.html").read_text()
 
-    refused = run(command, "predict", "q.jsonl", "--model", "hybrid", cwd=tmp_path)
+    succeed(command, "train", "model=hybrid", "--cfg", "job", cwd=tmp_path)
+    succeed(command.with_name("python"), "-c", "import transformers")
+    refused = run(command, "train", "-m", "hydra/launcher=joblib", cwd=tmp_path)
     assert refused.returncode == 1
-    assert 'pip install ".[hybrid]"' in refused.stderr
+    assert 'pip install ".[sweeps]"' in refused.stderr
