@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from mc_latent.cli import main
 from mc_latent.cli.commands import predict
+from mc_latent.reader import Model, Reader
 
 ROW = {
     "id": "q1",
@@ -15,6 +18,14 @@ ROW = {
     "question": "What did Mia buy?",
     "options": ["a kite", "=a ball"],
 }
+GERMAN = json.dumps(ROW | {"passage": "Der Hund ist nicht mit ihr in den Garten gegangen."})
+OWN_SCORER = """
+import torch
+
+class Flat(torch.nn.Module):
+    def forward(self, batch):
+        return batch.option_mask.float()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -70,13 +81,34 @@ def test_a_file_is_checked_before_the_model_loads(questions, capsys):
     assert "line 401" in capsys.readouterr().err
 
 
-def test_a_pipe_gives_every_answer_before_a_bad_row(questions, capsys, monkeypatch):
-    piped = io.BytesIO(questions.read_bytes() + b"{}\n" + questions.read_bytes())
+def test_a_file_is_checked_for_its_language_before_any_answer(questions, capsys):
+    questions.write_text(questions.read_text() * 200 + GERMAN)
+    assert main(["predict", str(questions)]) == 1
+    output = capsys.readouterr()
+    assert "question 401: q1: the passage is not English" in output.err
+    assert not output.out
+
+
+def test_a_scorer_is_found_in_the_working_directory(questions, monkeypatch, capsys):
+    monkeypatch.chdir(questions.parent)
+    monkeypatch.setattr("sys.path", [path for path in sys.path if path])
+    Path("own_flat.py").write_text(OWN_SCORER)
+    own = runpy.run_path("own_flat.py", run_name="own_flat")["Flat"]
+    Reader(Model({"flat": own()})).save("saved")
+    words = ["predict", str(questions), "--model", "saved"]
+    assert main(words) == 1
+    assert main([*words, "--scorer", "flat=own_flat.Flat"]) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[0])["probabilities"] == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(("bad", "place"), [("{}", "line 3"), (GERMAN, "question 3")])
+def test_a_pipe_gives_every_answer_before_a_bad_row(questions, capsys, monkeypatch, bad, place):
+    piped = io.BytesIO(f"{questions.read_text()}{bad}\n{questions.read_text()}".encode())
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
     assert main(["predict", "-"]) == 1
     output = capsys.readouterr()
     assert [json.loads(line)["id"] for line in output.out.splitlines()] == ["q1", "q2"]
-    assert "standard input: line 3" in output.err
+    assert f"standard input: {place}" in output.err
 
 
 def test_columns_are_named_and_labels_are_not_needed(tmp_path, capsys):
@@ -90,7 +122,12 @@ def test_columns_are_named_and_labels_are_not_needed(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("change", "asked_again"),
-    [("nothing", "23"), ("cut line", "123"), ("question", "123"), ("model", "0123")],
+    [
+        ("nothing", "23"),
+        pytest.param("cut line", "123", marks=pytest.mark.slow),
+        pytest.param("question", "123", marks=pytest.mark.slow),
+        pytest.param("model", "0123", marks=pytest.mark.slow),
+    ],
 )
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch, change, asked_again):
     path, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"

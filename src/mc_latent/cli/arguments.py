@@ -1,8 +1,10 @@
 """The arguments that name questions and a model, shared by the subcommands that answer."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mc_latent.errors import InputError, brief
@@ -21,6 +23,13 @@ FILE_HELP = (
 def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", help="a shipped model's name, or a checkpoint or run folder")
     parser.add_argument("--device", help="such as cpu or cuda (default: cpu)")
+    parser.add_argument(
+        "--scorer",
+        action="append",
+        default=[],
+        metavar="NAME=MODULE.CLASS",
+        help="the class of a checkpoint's scorer that is not installed; repeat it for each",
+    )
 
 
 def add_file_arguments(parser: ArgumentParser, file_help: str = FILE_HELP) -> None:
@@ -52,12 +61,7 @@ def read_file(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Ex
     """The examples that `add_file_arguments` describes."""
     from mc_latent.data import read_examples
 
-    columns = {}
-    for pair in arguments.column:
-        field, _, name = pair.partition("=")
-        if not name or field in columns:
-            raise InputError(f"--column {brief(pair)}: expected FIELD=NAME, once for each field")
-        columns[field] = name
+    columns = _pairs(arguments.column, "--column", "FIELD=NAME")
     return read_examples(
         arguments.file, columns=columns, label_base=arguments.label_base, answers=answers
     )
@@ -77,10 +81,19 @@ def read_questions(arguments: Namespace, answers: "Answers" = "read") -> Iterato
     return chain([next(examples)], examples)
 
 
-def load_reader(arguments: Namespace) -> "Reader":
+def load_reader(arguments: Namespace, model: str | None = None) -> "Reader":
+    """The model that the arguments name, or another with the same device and scorers."""
+    if scorers := _pairs(arguments.scorer, "--scorer", "NAME=MODULE.CLASS"):
+        import_from_working_directory()
     from mc_latent.reader import DEFAULT_MODEL, load
 
-    return load(arguments.model or DEFAULT_MODEL, device=arguments.device)
+    return load(model or arguments.model or DEFAULT_MODEL, device=arguments.device, scorers=scorers)
+
+
+def import_from_working_directory() -> None:
+    """Let users name their own modules. It comes last, so no file there hides a package."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
 
 
 def predict_with_progress(
@@ -90,3 +103,13 @@ def predict_with_progress(
 
     total = len(examples) if isinstance(examples, list) else total
     return tqdm(reader.predict(examples), "answering", total, unit="q", delay=5, mininterval=1)
+
+
+def _pairs(given: list[str], option: str, form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in given:
+        key, _, value = pair.partition("=")
+        if not value or key in pairs:
+            raise InputError(f"{option} {brief(pair)}: expected {form}, and each only once")
+        pairs[key] = value
+    return pairs

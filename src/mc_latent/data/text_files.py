@@ -62,9 +62,8 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
         with ExitStack() as stack:
             file: Any = sys.stdin.buffer if str(path) == "-" else None
             file = file or stack.enter_context(Path(path).expanduser().open("rb"))
-            if not hasattr(file, "peek"):
-                file = io.BufferedReader(file)
-                stack.callback(file.detach)
+            if not hasattr(file, "peek"):  # A program has replaced standard input.
+                file = io.BufferedReader(io.BytesIO(file.read()))
             if file.peek(2)[:2] == b"\x1f\x8b":
                 file = stack.enter_context(gzip.GzipFile(fileobj=file))
             yield file

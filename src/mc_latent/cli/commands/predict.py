@@ -5,9 +5,12 @@ stopped when the same command is given again.
 """
 
 import hashlib
+import inspect
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +25,7 @@ from mc_latent.errors import InputError
 
 if TYPE_CHECKING:
     from mc_latent.data import Example
-    from mc_latent.reader import Prediction
+    from mc_latent.reader import Prediction, Reader
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,18 +44,27 @@ def run(arguments: Namespace) -> None:
 
     check_output(arguments.output, arguments.file)
     output_format(arguments.output)
-    total = _count_checked(arguments)
-    examples = read_questions(arguments, answers="ignore")
+    # A pipe can be read only once. A file is checked to its end, before and after the slow load.
+    total = (
+        sum(1 for _ in read_questions(arguments, "ignore")) if _is_file(arguments.file) else None
+    )
+    examples = read_questions(arguments, "ignore")
+    reader = load_reader(arguments)
+    if total and reader.english_only:
+        deque(_in_english(read_questions(arguments, "ignore"), arguments.file), maxlen=0)
+    elif reader.english_only:
+        examples = _in_english(examples, arguments.file)
+
     if (path := output_file(arguments.output)) is None:
-        predictions = _answer(arguments, examples, total)
+        predictions = _answer(reader, examples, total)
         write_predictions((each.to_record() for each in predictions), arguments.output)
         return
-    with open_journal(path, _answerer(arguments)) as journal:
+    with open_journal(path, _identity(reader, arguments.model)) as journal:
         examples = journal.skip_answered(examples)
         if journal.count:
             print(f"{arguments.output}: resuming after {journal.count:,} answers", file=sys.stderr)
         try:
-            for prediction in _answer(arguments, examples, total and total - journal.count):
+            for prediction in _answer(reader, examples, total and total - journal.count):
                 journal.add(prediction.example, prediction.to_record())
             write_predictions(journal.records(), arguments.output)
         except (InputError, OSError, KeyboardInterrupt):
@@ -62,17 +74,24 @@ def run(arguments: Namespace) -> None:
             raise
 
 
-def _count_checked(arguments: Namespace) -> int | None:
-    """Read every question once, unless the input is a pipe, which cannot be read again."""
-    path = Path(arguments.file).expanduser()
-    is_descriptor = arguments.file == "-" or arguments.file.startswith(("/dev/stdin", "/dev/fd/"))
-    if is_descriptor or not (path.is_file() or path.is_dir()):
-        return None
-    return sum(1 for _ in read_questions(arguments, answers="ignore"))
+def _is_file(name: str) -> bool:
+    path = Path(name).expanduser()
+    is_descriptor = name == "-" or name.startswith(("/dev/stdin", "/dev/fd/"))
+    return not is_descriptor and (path.is_file() or path.is_dir())
+
+
+def _in_english(examples: Iterable["Example"], file: str) -> Iterator["Example"]:
+    from mc_latent.data.text_files import display_name, located
+    from mc_latent.text.language import require_english
+
+    for number, example in enumerate(examples, 1):
+        with located(f"{display_name(file)}: question {number}"):
+            require_english(example)
+        yield example
 
 
 def _answer(
-    arguments: Namespace, examples: Iterable["Example"], total: int | None
+    reader: "Reader", examples: Iterable["Example"], total: int | None
 ) -> Iterator["Prediction"]:
     """The reader gathers questions into batches, so a bad row waits until those before are out."""
     errors = []
@@ -83,19 +102,22 @@ def _answer(
         except InputError as error:
             errors.append(error)
 
-    yield from predict_with_progress(load_reader(arguments), good_rows(), total)
+    rows = good_rows()
+    if first := next(rows, None):
+        yield from predict_with_progress(reader, chain([first], rows), total)
     if errors:
         raise errors[0]
 
 
-def _answerer(arguments: Namespace) -> str:
-    """Changes with the code and with the model, whose manifest names its weights by digest."""
+def _identity(reader: "Reader", model: str | None) -> str:
+    """Changes with the code and with the checkpoint, whose manifest holds its weights' digest."""
     from mc_latent.features.cache import source_digest
+    from mc_latent.model.checkpoint import MANIFEST, find_checkpoint
     from mc_latent.reader import DEFAULT_MODEL
 
-    name = arguments.model or DEFAULT_MODEL
-    folder = Path(name).expanduser()
-    manifests = (folder / "model.json", folder / "model" / "model.json")
-    stored = [path.read_bytes() for path in manifests if path.is_file()]
-    # The package's digest covers the shipped models.
-    return hashlib.sha256(repr([source_digest("."), name, stored]).encode()).hexdigest()
+    # Outside scorers' code counts too.
+    sources = {inspect.getfile(type(module)) for module in reader.model.modules()}
+    digest = hashlib.sha256(source_digest(".").encode())
+    for path in [find_checkpoint(model or DEFAULT_MODEL) / MANIFEST, *map(Path, sorted(sources))]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
