@@ -10,6 +10,7 @@ from tests.text.trees import arcs, assert_well_formed
         ("May likes plums.", "May"),
         ("What did Will sell?", "Will"),
         ("Will", "Will"),
+        ("Can Will swim?", "Will"),
         ("She found a job in IT.", "IT"),
         ("OR", "OR"),
         ("Mr. He came late.", "He"),

@@ -112,7 +112,8 @@ def _is_plainly_modal(tokens: Sequence[Token], index: int) -> bool:
         return is_titled or (tokens[index - 1].text == "," and after.pos in ("PRON", "DET"))
     if after.pos in ("PRON", "DET") or after.lemma == "not":
         return True
-    return (after.pos in _OPENS_PHRASE or after.tag == "VBG") and _in_question(tokens, index)
+    is_subject = after.pos in _OPENS_PHRASE or after.tag == "VBG" or after.text in _MODALS
+    return is_subject and _in_question(tokens, index)
 
 
 def _is_subjectless_modal(tokens: Sequence[Token], index: int) -> bool:

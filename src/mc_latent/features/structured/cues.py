@@ -4,19 +4,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from mc_latent.features.passage import Passage, remembered
+from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
 from mc_latent.features.structured.matches import find_matches, sum_to_one
 from mc_latent.features.structured.nearness import by_phrase, near_terms, question_context
 from mc_latent.features.terms import Text
 
 NEGATIONS = frozenset({"not", "never", "no", "nothing", "none"})
-_UNREAL = frozenset(
+UNREAL = frozenset(
     {"would", "could", "might", "maybe", "if", "or", "than"}
     | {"want", "think", "wish", "hope", "like"}
 )
-_OUTCOME = frozenset({"but", "instead", "finally", "however", "decide", "choose"})
-_CAUSE = frozenset({"because", "since", "so"})
+OUTCOME = frozenset({"but", "instead", "finally", "however", "decide", "choose"})
+CAUSE = frozenset({"because", "since", "so"})
 _CLAUSES = frozenset({"advcl", "ccomp", "parataxis", "acl:relcl"})
 _LEAST_CONTEXT = 0.1  # Far from all the question's words, the stronger match still wins.
 _SOON_WORDS = 20  # The distance from an event at which "soon" has fallen to 1/e.
@@ -33,9 +33,9 @@ def options_with(question: Question, words: frozenset[str] | set[str]) -> np.nda
 
 
 @remembered
-def _clauses(passage: Passage) -> list[int]:
+def clause_heads(text: Text) -> list[int]:
     """The head of each token's clause."""
-    tokens, clauses = passage.tokens, []
+    tokens, clauses = text.tokens, []
     for head in range(len(tokens)):
         while (token := tokens[head]).head >= 0 and token.relation not in _CLAUSES:
             if token.relation == "conj" and token.pos in ("VERB", "AUX"):
@@ -46,11 +46,14 @@ def _clauses(passage: Passage) -> list[int]:
 
 
 @remembered
-def following_cue(passage: Passage, cues: frozenset[str], within_clause: bool) -> np.ndarray:
+def following_cue(text: Text, cues: frozenset[str], within_clause: bool) -> np.ndarray:
     """[tokens]: whether one of the cues comes earlier in the same clause, or sentence."""
-    units = _clauses(passage) if within_clause else passage.sentence_of
+    sentences = (
+        each.first for each in text.document.sentences for _ in range(each.first, each.stop)
+    )
+    units = clause_heads(text) if within_clause else sentences
     opened, following = set(), []
-    for token, part in zip(passage.tokens, units, strict=True):
+    for token, part in zip(text.tokens, units, strict=True):
         following.append(part in opened)
         if token.lemma in cues:
             opened.add(part)
@@ -78,15 +81,15 @@ def denied(question: Question) -> np.ndarray:
 
 
 def only_imagined(question: Question) -> np.ndarray:
-    return _share_following(question, _UNREAL, True) * (not lemmas(question.text) & _UNREAL)
+    return _share_following(question, UNREAL, True) * (not lemmas(question.text) & UNREAL)
 
 
 def outcome(question: Question) -> np.ndarray:
-    return _share_following(question, _OUTCOME, False)
+    return _share_following(question, OUTCOME, False)
 
 
 def cause(question: Question) -> np.ndarray:
-    return _share_following(question, _CAUSE, False) * ("why" in lemmas(question.text))
+    return _share_following(question, CAUSE, False) * ("why" in lemmas(question.text))
 
 
 @remembered

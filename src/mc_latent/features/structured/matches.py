@@ -29,7 +29,7 @@ _OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
 """Only these match by similarity: two names, numbers or particles are close but never the same."""
 _ASKING_WORDS = """story kind type name following happen many much first last second third before
     after not never thing one"""
-_ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
+ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
 _MAX_DEPTH = 16
 """Bounds the memory for paths. Only run-on text has deeper trees."""
 
@@ -119,7 +119,7 @@ class Matches:
     @cached_property
     def question_weights(self) -> np.ndarray:
         """[U], summing to 1."""
-        topical = np.where([term in _ABOUT_THE_QUESTION for term in self.terms], _ASKING_WEIGHT, 1)
+        topical = np.where([term in ABOUT_THE_QUESTION for term in self.terms], _ASKING_WEIGHT, 1)
         return sum_to_one(self.in_question * self.rarity * topical)
 
     @cached_property
@@ -138,16 +138,16 @@ class Matches:
     @cached_property
     def word_offsets(self) -> np.ndarray:
         """[M, M]: how many words the first match lies after the second."""
-        positions = _word_positions(self.question.passage)[self.token]
+        positions = word_positions(self.question.passage)[self.token]
         return positions[:, None] - positions
 
     @cached_property
     def path_lengths(self) -> np.ndarray:
         """[M, M]: the dependency edges between two matches; infinite across sentences."""
-        ancestors = _ancestors(self.question.passage)[self.token]
-        depths = (ancestors >= 0).sum(1)
+        paths = ancestors(self.question.passage)[self.token]
+        depths = (paths >= 0).sum(1)
         first, second = np.nonzero(self.slot[:, None] == self.slot)
-        shared = ((ancestors[first] == ancestors[second]) & (ancestors[first] >= 0)).sum(1)
+        shared = ((paths[first] == paths[second]) & (paths[first] >= 0)).sum(1)
         lengths = np.full((len(depths), len(depths)), np.inf, np.float32)
         lengths[first, second] = depths[first] + depths[second] - 2 * shared
         return lengths
@@ -187,12 +187,12 @@ def _word_directions(passage: Passage) -> np.ndarray:
 
 
 @remembered
-def _word_positions(passage: Passage) -> np.ndarray:
+def word_positions(passage: Passage) -> np.ndarray:
     return np.cumsum([bool(term) for term in passage.terms], dtype=np.float32)
 
 
 @remembered
-def _ancestors(passage: Passage) -> np.ndarray:
+def ancestors(passage: Passage) -> np.ndarray:
     """[tokens, depth]: the path from each token's root down to the token, padded with -1."""
     heads = np.array([*(token.head for token in passage.tokens), -1])
     upwards = [np.arange(len(passage.tokens))]
