@@ -20,7 +20,7 @@ from mc_latent.explain.report import report_html
 from mc_latent.explain.what_if import WhatIf
 from mc_latent.reader import DEFAULT_MODEL
 from mc_latent.training.metrics import credit
-from scripts.chromium import open_chromium
+from scripts.browsers import open_browser
 
 QUESTIONS, TIMED_EVERY = 600, 12
 
@@ -57,7 +57,7 @@ def measure(model: str) -> None:
     start = time.perf_counter()
     html = report_html("MC500", [model], ([WhatIf.of(reader, each)] for each in examples), credit)
     written = time.perf_counter() - start
-    with tempfile.TemporaryDirectory() as folder, open_chromium() as browser:
+    with tempfile.TemporaryDirectory() as folder, open_browser() as browser:
         path, page = Path(folder) / "report.html", browser.new_page()
         size = path.write_bytes(html.encode())
         start = time.perf_counter()

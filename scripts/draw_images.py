@@ -12,7 +12,7 @@ from mc_latent import cli, load
 from mc_latent.data import sample_stories, samples
 from mc_latent.explain.picture import asset, render
 from mc_latent.explain.what_if import WhatIf
-from scripts.chromium import open_chromium
+from scripts.browsers import open_browser
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 STORIES = Path(samples.__file__).with_name("stories")
@@ -54,5 +54,5 @@ def draw(browser: Browser, scratch: Path) -> None:
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    with open_chromium() as chromium, TemporaryDirectory() as folder:
+    with open_browser() as chromium, TemporaryDirectory() as folder:
         draw(chromium, Path(folder))

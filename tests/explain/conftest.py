@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 
@@ -5,8 +7,9 @@ from mc_latent import Example, load
 from mc_latent.data import sample_stories
 from mc_latent.model.checkpoint import SHIPPED
 from mc_latent.reader import Architecture, Model, Reader
-from scripts.chromium import find_chromium, open_chromium
+from scripts.browsers import find_browser, open_browser
 
+QUICK = ("paper", "smith", "structured")
 PAPER = ("lexical", "question_tree", "answer_tree", "frame", "sentence_pair")
 
 
@@ -21,8 +24,9 @@ def seeded(annotator):
 @pytest.fixture(
     scope="session",
     params=[
-        pytest.param(path.name, marks=[pytest.mark.slow] if path.name == "hybrid" else [])
+        pytest.param(path.name, marks=[pytest.mark.slow] if path.name not in QUICK else [])
         for path in sorted(SHIPPED.iterdir())
+        if path.name != "hybrid-large"  # It differs from hybrid only in what it downloads.
     ],
 )
 def shipped(request):
@@ -72,9 +76,10 @@ def long_question():
 @pytest.fixture(scope="module")
 def browser():
     pytest.importorskip("playwright")
-    if find_chromium() is None:
-        pytest.skip("chromium is not on PATH")
-    with open_chromium() as opened:
+    name = os.environ.get("TEST_BROWSER", "chromium")
+    if find_browser(name) is None:
+        pytest.skip(f"{name} is not on PATH")
+    with open_browser(name) as opened:
         yield opened
 
 
@@ -86,7 +91,11 @@ def new_page(browser):
     def opened(url, **settings):
         page = browser.new_page(**{"viewport": {"width": 1100, "height": 1000}, **settings})
         pages.append(page)
-        own = (url if url.startswith("file:") else "http://127.0.0.1:", "data:", "blob:")
+        own = (
+            url.partition("#")[0] if url.startswith("file:") else "http://127.0.0.1:",
+            "data:",
+            "blob:",
+        )
         page.on("pageerror", problems.append)
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
@@ -98,3 +107,13 @@ def new_page(browser):
     for page in pages:
         page.close()
     assert found == []
+
+
+@pytest.fixture
+def show(new_page, tmp_path):
+    def shown(html, **settings):
+        path = tmp_path / "page.html"
+        path.write_text('<!doctype html><meta charset="utf-8">' + html, encoding="utf-8")
+        return new_page(path.as_uri(), **settings)
+
+    return shown

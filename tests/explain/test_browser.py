@@ -2,30 +2,18 @@ import re
 from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace as changed
 
-from mc_latent.data import sample_stories
-from mc_latent.explain.report import report_html
 from mc_latent.explain.what_if import WhatIf
-from mc_latent.training.metrics import credit
 
 pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-@pytest.fixture
-def show(new_page, tmp_path):
-    def shown(html, **settings):
-        path = tmp_path / "page.html"
-        path.write_text('<!doctype html><meta charset="utf-8">' + html, encoding="utf-8")
-        return new_page(path.as_uri(), **settings)
-
-    return shown
-
-
 def test_clicks_and_keys_work_without_scripts(show, why):
     page = show(why.to_html(), java_script_enabled=False)
     passage, grid = page.locator(".m-passage:visible"), page.locator(".m-grid:visible")
-    expect(passage.locator("mark").first).to_be_visible()
+    expect(passage.locator("mark:visible").first).to_be_visible()
     expect(page.locator("pre")).to_be_hidden()
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
@@ -41,6 +29,19 @@ def test_clicks_and_keys_work_without_scripts(show, why):
     expect(grid.locator(".m-sentence:visible")).to_have_count(13)
     page.locator("summary:visible").first.press("Enter")
     expect(page.locator(".m-feature:visible")).to_have_count(7)
+
+
+def test_every_feature_can_be_read_with_its_sentence(show, structured, turtle):
+    why = WhatIf.of(structured, turtle)
+    page = show(why.to_html(), java_script_enabled=False)
+    closed = page.locator(".m-split details:not([open]) > summary:visible")
+    while closed.count():
+        closed.first.press("Enter")
+    features = [each for part in why.options[why.index].parts for each in part.features]
+    shown = page.locator("div.m-feature:visible")
+    expect(shown).to_have_count(len(features))
+    notes = [each.description for each in features if each.description]
+    assert sorted(shown.locator("small").all_text_contents()) == sorted(notes)
 
 
 def test_each_pill_lies_under_its_word_and_beside_its_sentence(show, why):
@@ -88,41 +89,33 @@ def test_a_long_passage_with_ten_options_fits(show, seeded, long_question, width
     page = show(why.to_html(), viewport={"width": width, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".mcl").bounding_box()["height"] < 2000
-    expect(page.locator(".m-passage:visible")).to_contain_text("Mara hid the brass key")
+    expect(page.locator(".m-passage sup")).to_have_count(len(why.sentences))
 
 
-def test_the_report_filters_sorts_and_draws(show, seeded, markup):
-    examples = [*sample_stories("dev")[:8], markup]
-    first = [WhatIf.of(seeded, example) for example in examples]
-    first[0] = replace(first[0], example=replace(examples[0], answer=first[0].runner_up))
-    second = [*first[:8], replace(first[8], index=first[8].runner_up)]
-    page = show(report_html(markup.id, ["one", markup.id], zip(first, second, strict=True), credit))
-    rows = page.locator(".r-questions > details:visible")
+def test_the_passage_scrolls_to_each_options_evidence_without_scripts(show, seeded, long_question):
+    why = WhatIf.of(seeded, long_question)
+    options = [changed(each, evidence=[900 - 90 * n]) for n, each in enumerate(why.options)]
+    why = replace(why, options=options, index=0, read=tuple(range(1, 900)))
+    page = show(why.to_html(), java_script_enabled=False, viewport={"width": 900, "height": 1500})
+    for option in (0, 7, 3):
+        page.locator(".m-option").nth(option).click()
+        expect(page.locator(".m-passage mark:visible")).to_be_in_viewport(ratio=0.99)
+    page.locator(".m-passage").hover()
+    page.wait_for_timeout(300)
+    page.mouse.wheel(0, -2000)
+    expect(page.locator(".m-passage mark:visible")).not_to_be_in_viewport()
 
-    def expect_rows(explanations):
-        questions = [each.example.question for each in explanations]
-        expect(rows.locator("summary.r-row [dir]")).to_have_text(questions)
 
-    expect_rows(first)
-    page.get_by_label("Wrong only").check()
-    expect_rows(each for each in first if each.index != each.example.answer)
-    page.get_by_label("Wrong only").uncheck()
-    page.locator("button[value=who]").click()
-    expect_rows(each for each in first if each.example.question.startswith("Who"))
-    page.locator("button[value=all]").click()
-    page.get_by_label("Search").fill("RIPPLES")
-    expect_rows(first[:4])
-    page.get_by_label("Search").fill("")
-    page.get_by_label("Order").select_option(label="Closest first")
-    ordered = sorted(first, key=lambda each: each.margin)
-    expect_rows(ordered)
-    page.get_by_label("Greatest margin").fill(str(50 * (ordered[0].margin + ordered[1].margin)))
-    expect_rows(ordered[:1])
-    page.get_by_label("Greatest margin").fill("")
-    page.get_by_label("Models differ").check()
-    expect_rows(first[8:])
-    expect(page.locator(".mcl")).to_have_count(0)
-    rows.locator("summary").click()
-    expect(page.locator(".m-question")).to_have_text([markup.question] * 2)
-    expect(page.locator("img")).to_have_count(0)
-    expect(page.locator("output")).to_have_text("1 of 9")
+def test_referents_show_by_keyboard(show, why):
+    page = show(why.to_html(), java_script_enabled=False)
+    pronoun = page.locator(".m-passage u:not(.m-match):visible").first
+    bare = pronoun.bounding_box()["width"]
+    page.get_by_label("referents").press("Space")
+    assert pronoun.bounding_box()["width"] > bare + 20
+
+
+def test_long_options_get_the_whole_width(show, seeded, turtle):
+    options = [f"{each}, where nobody would have thought to look" for each in turtle.options]
+    why = WhatIf.of(seeded, replace(turtle, options=options))
+    page = show(why.to_html(), viewport={"width": 800, "height": 800})
+    assert page.locator(".m-name").first.bounding_box()["width"] > 450

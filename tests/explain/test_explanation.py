@@ -1,15 +1,18 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
+from msgspec.structs import astuple
 from torch import nn
 
 from mc_latent import Example, InputError
 from mc_latent.data import sample_stories
 from mc_latent.explain.comparison import compare, rival_of
-from mc_latent.explain.contributions import REMAINDER
+from mc_latent.explain.explanation import Explanation
+from mc_latent.explain.facts import REMAINDER
 from mc_latent.explain.what_if import WhatIf
 from mc_latent.features.batch import collate
 from mc_latent.features.paper import LEXICAL, PAIR
@@ -42,10 +45,20 @@ def test_parts_add_up_to_the_prediction(shipped):
         assert not re.search(r"\b(nan|inf)\b", prediction.to_html())
 
 
+def test_words_and_arcs_share_their_scorers_score(shipped, turtle):
+    why = WhatIf.of(shipped, turtle)
+    for part in (part for option in why.options for part in option.parts):
+        if part.support and part.scorer != "frame":
+            shares = [each.share or 0 for each in (*part.support.words, *part.support.arcs)]
+            assert sum(shares) == close(part.score, why.scores)
+
+
 def test_a_contribution_is_weight_times_value_at_the_alignment(why, seeded, turtle):
     batch = collate(seeded.extractor.encode([turtle]))
     scorers, features = seeded.model.scorers, why.table("features")
     assert REMAINDER not in set(features.feature)
+    described = features[features.table == LEXICAL.name].description[: len(LEXICAL.features)]
+    assert list(described) == [feature.description for feature in LEXICAL.features]
     for option, letter in enumerate("ABCD"):
         rows = features[features.option == letter].groupby("scorer").score
         lexical = batch.features[LEXICAL.name][0, option]
@@ -101,7 +114,11 @@ def test_repeated_options_keep_the_users_order(seeded, turtle, why):
     assert [option.text for option in again.options] == options
     assert again.supports(0) == again.supports(2)
     assert (again.index, again.runner_up) == (0, 1)
-    assert again.support("answer_tree", 1).arcs == why.support("answer_tree", 0).arcs
+    arcs = [
+        [astuple(a)[:3] for a in w.support("answer_tree", n).arcs]
+        for w, n in ((again, 1), (why, 0))
+    ]
+    assert arcs[0] == arcs[1]
 
 
 def test_nothing_to_align(seeded):
@@ -136,10 +153,26 @@ def test_json_and_tables_hold_the_same_facts(why):
         why.table("words")
 
 
+def test_json_is_read_back(why):
+    again = Explanation.from_json(why.forbid(3).to_json())
+    assert again.to_html() == why.forbid(3).to_html()
+    with pytest.raises(InputError, match="has format 2; this version reads 1"):
+        Explanation.from_json('{"format": 2}')
+    with pytest.raises(InputError, match=r"not an explanation: .* `example`"):
+        Explanation.from_json('{"format": 1}')
+
+
+def test_json_from_the_first_release_opens():
+    why = Explanation.from_json(Path(__file__).with_name("format-1.json").read_bytes())
+    assert (why.answer, why.answerable, why.sentence_text(1)) == ("Ada", None, "Ada ran home.")
+    assert "Who ran?" in why.to_html()
+
+
 def test_the_shortlist_keeps_the_passages_own_numbers(seeded):
     filler = [f"Clerks counted {n} boxes." for n in range(120)]
     passage = " ".join([*filler, "Mara hid the key in a pot."])
     why = WhatIf.of(seeded, Example(passage, "Where did Mara hide the key?", ["a pot", "a box"]))
     assert why.support("answer_tree", "A").aligned[0].sentence == 121
-    assert "sentences 1–119" in why.to_html()
+    assert "<sup>121</sup>" in why.to_html()
+    assert "Clerks counted 60 boxes." in why.to_html()
     assert why.remove(3).support("answer_tree", "A").aligned[0].sentence == 121

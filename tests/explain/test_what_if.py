@@ -70,6 +70,7 @@ def test_alternatives_are_the_enumerated_best(why, seeded, turtle):
         stepped = stepped.alternative(rank, scorer="sentence_pair", option="B")
         assert score_of(stepped, "sentence_pair", 1) == pytest.approx(expected[rank - 1], rel=1e-5)
         seen.add(tuple(word.sentence for word in stepped.support("sentence_pair", 1).words))
+        assert stepped.support("sentence_pair", 1).is_last == (rank == 169)
     assert len(seen) == 5
     assert stepped.edits == ("take alignment 169 in sentence pair for B",)
     with pytest.raises(InputError, match="no alignment 170; the last is 169"):
@@ -138,7 +139,8 @@ def test_every_scorer_can_be_turned_off(shipped, turtle):
     for name in why.scorers:
         why = why.turn_off(name)
     assert why.scores == [0, 0, 0, 0]
-    assert "added nothing" in why.to_html()
+    assert "turned off" in why.to_html()
+    assert "added nothing" not in why.to_html()
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,7 @@ def test_every_scorer_can_be_turned_off(shipped, turtle):
         (lambda why: why.pin("garage", 1), r"cannot be in sentence 1; choose from \[7\]"),
         (lambda why: why.pin("Zara", 1, scorer="lexical"), "choose from question_tree"),
         (lambda why: why.pin("Zara", 1, option="E"), "use A to D, or 0 to 3"),
-        (lambda why: why.pin("Zara", 1).forbid(1), "unpin first"),
+        (lambda why: why.pin("Zara", 1).forbid(1), "cannot forbid sentence 1: .* unpin first"),
         (lambda why: why.forbid(0), "they run from 1 to 13"),
         (lambda why: why.remove("7"), "no sentence '7'"),
         (lambda why: why.alternative(10**9), "from 1 to 1,000"),
@@ -168,6 +170,47 @@ def test_one_sentence_must_remain(seeded, turtle, edits):
     first = getattr(why, edits[0])(1)
     with pytest.raises(InputError, match="at least one sentence must remain"):
         getattr(first, edits[1])(2)
+
+
+def test_a_repeated_edit_changes_nothing(why):
+    edited = why.pin("Zara", 1).forbid(3).remove(4).turn_off("frame")
+    assert edited.pin("Zara", 1).forbid(3).remove(4).turn_off("frame").turn_on("lexical") is edited
+    assert why.alternative(2).alternative(1).edits == ()
+
+
+def test_any_edit_can_be_taken_back(why):
+    edited = why.forbid(7).pin("Zara", 1).turn_off("frame").without_edit(0)
+    expected = why.pin("Zara", 1).turn_off("frame")
+    assert (edited.edits, edited.options) == (expected.edits, expected.options)
+    assert edited.without_edit(-1).without_edit(0) is why
+    with pytest.raises(InputError, match="no edit 2; there are 2"):
+        edited.without_edit(2)
+    # Word 2 is "Zara" in the original question, which can be in sentence 1 too.
+    moved = why.reword("Which small turtle rested?").pin(2, 1, scorer="question_tree")
+    with pytest.raises(InputError, match=r"pin “turtle” to sentence 1 .* rests on it"):
+        moved.without_edit(0)
+
+
+def test_the_edits_as_python_make_them_again(why):
+    position, sentence = why.table("alignments")[["position", "sentence"]].to_numpy()[0]
+    edited = why.reword(options={1: 'it\'s "gone"\n'}).alternative(2).remove(sentence + 1)
+    edited = edited.pin(position, sentence, scorer="question_tree", option=0).alternative(3)
+    again = eval(edited.to_python("start"), {"start": why})
+    assert (again.edits, again.options) == (edited.edits, edited.options)
+
+
+def test_pins_become_gold_evidence(why):
+    pinned = why.pin("garage", 7).pin("Zara", 1, option="C").pin("Zara", 13, option="A")
+    example = pinned.to_example()
+    marked = [example.passage[start:end] for start, end in example.evidence]
+    assert (example.answer, marked) == (2, [why.sentence_text(1), why.sentence_text(7)])
+    assert pinned.to_example(answer="A").evidence == (
+        (why.sentences[12].start, len(example.passage)),
+    )
+    with pytest.raises(InputError, match="no word is pinned for the right option, B"):
+        pinned.to_example("B")
+    with pytest.raises(InputError, match="the right option is unknown"):
+        why.reword("Where was Zara?").pin("Zara", 1).to_example()
 
 
 def test_the_widget_keeps_a_history_and_reports_problems(why):

@@ -8,6 +8,7 @@ from math import ceil
 from unicodedata import east_asian_width
 
 from mc_latent.explain.facts import Arc
+from mc_latent.explain.marks import graphemes
 
 LEVEL_HEIGHT = 19
 WORD_SIZE, LABEL_SIZE = 15, 10.5
@@ -41,8 +42,8 @@ class Layout:
 def text_width(text: str, size: float) -> float:
     """Roughly, and on the wide side: the font is the viewer's."""
     return size * sum(
-        0.36 if c in "fijlrtI.,:;'" else 1 if c in "mwMW" or east_asian_width(c) == "W" else 0.65
-        for c in text
+        0.36 if c in "fijlrtI.,:; '" else 1 if c in "mwMW" or east_asian_width(c) == "W" else 0.65
+        for c, *_ in graphemes(text)
     )
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from mc_latent.explain.facts import Contribution
+from mc_latent.explain.facts import REMAINDER, Contribution
 from mc_latent.features.batch import Batch
 from mc_latent.features.question_classes import CLASS_TABLE
 from mc_latent.features.table import Table
 from mc_latent.scorers import inputs_of
 
-REMAINDER = "remainder"
+_REMAINDER_IS = "What value × gradient misses, since this scorer is not linear in its features."
 _ROUNDING = 1e-5
 
 
@@ -46,11 +46,13 @@ def contributions(
             products = (gradient * values.detach()).reshape(len(rows), -1, values.shape[-1])
             for row, shares in zip(rows, products.sum(1).tolist(), strict=True):
                 row += [
-                    Contribution(table.name, feature.name, feature.group, share)
+                    Contribution(
+                        table.name, feature.name, feature.group, share, feature.description
+                    )
                     for feature, share in zip(table.features, shares, strict=True)
                 ]
     for row, score in zip(rows, scores[0].tolist(), strict=True):
         left = score - sum(entry.score for entry in row)
         if row and abs(left) > _ROUNDING * sum(abs(entry.score) for entry in row):
-            row.append(Contribution("", REMAINDER, "", left))
+            row.append(Contribution("", REMAINDER, "", left, _REMAINDER_IS))
     return rows

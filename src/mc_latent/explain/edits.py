@@ -75,12 +75,13 @@ def constrained(
     edits: Edits,
     places: list[int],
     numbers: list[int],
-) -> Batch:
-    """One question's batch, where only states that honour the pins and ranks are allowed.
+) -> tuple[Batch, dict[tuple[str, int], bool]]:
+    """One question's batch, where only states that honour the pins and ranks are allowed, and for
+    each of the ranks whether it is the last.
 
     `places` gives each option's row in the batch, and `numbers` each shortlisted sentence's number.
     """
-    options = batch.option_mask.shape[1]
+    options, is_last = batch.option_mask.shape[1], {}
     for name, option in dict.fromkeys([*(pin[:2] for pin in edits.pins), *edits.ranks]):
         scorer, place = scorers[name], places[option]
         if not (alignment := infer(scorer, batch).alignment):  # It has been turned off.
@@ -106,9 +107,12 @@ def constrained(
                     continue
             raise InputError(f"{where}: the pin to sentence {sentence} could not hold; unpin first")
         if rank := edits.ranks.get((name, option)):
-            scores, ranked = infer(scorer, batch).alignment.distribution.topk(rank)  # type: ignore[union-attr]
+            scores, ranked = infer(scorer, batch).alignment.distribution.topk(rank + 1)  # type: ignore[union-attr]
             found = int(scores[:, 0, place].isfinite().sum())
             if found < rank:
                 raise InputError(f"{where}: no alignment {rank}; the last is {found}")
-            states &= ranked[-1, 0, place, :, None] == torch.arange(states.shape[1]).to(ranked)
-    return batch
+            is_last[name, option] = found == rank
+            states &= ranked[rank - 1, 0, place, :, None] == torch.arange(states.shape[1]).to(
+                ranked
+            )
+    return batch, is_last

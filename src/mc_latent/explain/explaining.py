@@ -12,8 +12,8 @@ from mc_latent.data import Example
 from mc_latent.errors import InputError
 from mc_latent.explain.contributions import contributions, tracked
 from mc_latent.explain.edits import Edits, constrained, without_sentences
-from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
+from mc_latent.explain.findings import Findings
 from mc_latent.explain.support import supports
 from mc_latent.features.batch import Batch, Encoded, collate
 from mc_latent.features.canonical import canonical, option_probabilities
@@ -40,7 +40,7 @@ class _Silent(nn.Module):
 @torch.no_grad()
 def explain(
     reader: Answerer, example: Example, parsed: Mapping[str, Document], edits: Edits
-) -> Explanation:
+) -> Findings:
     model = _without(reader.model, edits.off)
     ordered, places = canonical(example)
     ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
@@ -50,7 +50,7 @@ def explain(
     free = collate([_encoded(reader.extractor, ordered, question, shortlist)])
     free = free.to(model.temperature.device, model.temperature.dtype)
     scorers = dict(model.scorers.items())
-    batch = constrained(free, scorers, edits, places, numbers)
+    batch, is_last = constrained(free, scorers, edits, places, numbers)
 
     with torch.enable_grad():
         differentiable = tracked(batch)
@@ -79,7 +79,9 @@ def explain(
             getattr(modules.get(name), "symbol", ""),
             scores[name][0, place].item(),
             features[name][place] if name in features else [],
-            _marked(aligned[name][place], edits, name, option) if name in aligned else None,
+            _marked(aligned[name][place], edits, (name, option), is_last)
+            if name in aligned
+            else None,
         )
 
     if LANGUAGE_MODEL in edits.off:
@@ -100,7 +102,18 @@ def explain(
     classes = [name for name in CLASSES if name in classify(question)]
     pronouns = _pronouns(question.passage.document)
     chosen = places.index(int(total.argmax()))
-    return Explanation(example, classes, sentences, pronouns, options, chosen)
+    seen = [] if decision.seen is None else decision.seen[0].tolist()
+    return Findings(
+        example,
+        classes,
+        sentences,
+        pronouns,
+        options,
+        chosen,
+        off=tuple(sorted(edits.off)),
+        answerable=None if decision.answerable is None else decision.answerable[0].item(),
+        read=tuple(number for number, read in zip(numbers, seen, strict=False) if read),
+    )
 
 
 def _without(model: Model, off: frozenset[str]) -> Model:
@@ -163,12 +176,14 @@ def _encoded(
     return replace(encoded, features={**encoded.features, **unchanged})
 
 
-def _marked(found: Support, edits: Edits, scorer: str, option: int) -> Support:
+def _marked(
+    found: Support, edits: Edits, key: tuple[str, int], is_last: Mapping[tuple[str, int], bool]
+) -> Support:
     words = [
-        changed(word, pinned=True) if (scorer, option, position) in edits.pins else word
+        changed(word, pinned=True) if (*key, position) in edits.pins else word
         for position, word in enumerate(found.words)
     ]
-    return Support(words, found.arcs, edits.ranks.get((scorer, option), 1))
+    return Support(words, found.arcs, edits.ranks.get(key, 1), is_last.get(key, found.is_last))
 
 
 def _pronouns(document: Document) -> list[Pronoun]:

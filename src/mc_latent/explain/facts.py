@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+REMAINDER = "remainder"
+"""The name of the contribution that holds what the features leave of a score."""
+
 
 class Sentence(Struct, frozen=True):
     """`passage[start:end]`."""
@@ -33,6 +36,8 @@ class Word(Struct, frozen=True):
     max_marginals: dict[int, float] = {}
     """By sentence: the scorer's best score with the word there, before any pin."""
     pinned: bool = False
+    share: float | None = None
+    """What its own potential adds to the scorer's score."""
 
 
 class Arc(Struct, frozen=True):
@@ -41,6 +46,8 @@ class Arc(Struct, frozen=True):
     head: int
     dependent: int
     label: str
+    share: float | None = None
+    """What the edge between its two words adds to the scorer's score."""
 
 
 class Support(Struct, frozen=True):
@@ -50,6 +57,8 @@ class Support(Struct, frozen=True):
     arcs: list[Arc]
     rank: int = 1
     """1 for the best alignment, 2 for the next."""
+    is_last: bool = False
+    """Whether no alignment ranks below it."""
 
     @property
     def aligned(self) -> list[Word]:
@@ -74,6 +83,7 @@ class Contribution(Struct, frozen=True):
     feature: str
     group: str
     score: float
+    description: str = ""
 
 
 class Part(Struct, frozen=True):
@@ -94,5 +104,5 @@ class Option(Struct, frozen=True):
     score: float
     probability: float
     evidence: list[int]
-    """Sentence numbers, best first."""
+    """Sentence numbers, best first. It may be empty."""
     parts: list[Part]

@@ -10,8 +10,8 @@ from matplotlib.patches import FancyArrowPatch
 
 from mc_latent.errors import InputError
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, PlacedArc, text_width
-from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Support
+from mc_latent.explain.findings import Findings
 from mc_latent.explain.grid import make_grid, worst_shortfall
 from mc_latent.explain.marks import clip
 from mc_latent.explain.numbers import Numbers
@@ -25,13 +25,13 @@ _TEXT_AS_GIVEN = rc_context({"text.parse_math": False, "text.usetex": False})
 
 
 @_TEXT_AS_GIVEN
-def tree_figure(explanation: Explanation, support: Support) -> Figure:
-    grid = make_grid(explanation, support)
+def tree_figure(why: Findings, support: Support) -> Figure:
+    grid = make_grid(why, support)
     layout = grid.layout
     used = sorted({word.sentence for word in support.words if word.sentence})
-    labels = [_label(explanation, number) for number in used]
+    labels = [_label(why, number) for number in used]
     left = max((text_width(label, _SENTENCE_SIZE) for label in labels), default=0)
-    right, top = sum(layout.widths), 40 if any(word.frame for word in support.words) else 26
+    right, top = sum(layout.widths), 40 if any(each.note for each in grid.columns) else 26
     bottom = top + _ROW * (len(used) + 0.4)
     size = np.array([left + right, bottom + layout.height]) / _PIXELS_PER_INCH
     figure = Figure(tuple(size))
@@ -43,11 +43,12 @@ def tree_figure(explanation: Explanation, support: Support) -> Figure:
         _write(axes, 4 - left, y, label, _SENTENCE_SIZE, _INK, ha="left")
         axes.axhline(y - _ROW / 2, color=_RULE, linewidth=0.6, zorder=0)
     for placed in layout.arcs:
-        ends = support.words[placed.arc.head], support.words[placed.arc.dependent]
+        ends = grid.columns[placed.arc.head].word, grid.columns[placed.arc.dependent].word
         _draw_arc(axes, placed, _BLUE if all(word.sentence for word in ends) else _SOFT)
-    for word, column, x in zip(support.words, grid.columns, layout.centres, strict=True):
+    for column, x in zip(grid.columns, layout.centres, strict=True):
+        word = column.word
         _write(axes, x, 13, column.text, WORD_SIZE, _INK if word.sentence else _SOFT)
-        _write(axes, x, 29, word.frame, LABEL_SIZE, _BLUE)
+        _write(axes, x, 29, column.note, LABEL_SIZE, _BLUE)
         if word.sentence:
             axes.plot([x, x], [top, depth[word.sentence]], color=_BLUE, linewidth=1)
             pill = {"boxstyle": "round,pad=0.4,rounding_size=0.8", "color": _BLUE}
@@ -80,24 +81,24 @@ def _write(
 
 
 @_TEXT_AS_GIVEN
-def heat_map_figure(explanation: Explanation, support: Support, scorer: str) -> Figure:
-    grid = make_grid(explanation, support)
+def heat_map_figure(why: Findings, support: Support, scorer: str) -> Figure:
+    grid = make_grid(why, support)
     if not grid.rows:
         raise InputError(f"{scorer}: no word of this option has support, so there is no heat map")
-    columns = [position for position, word in enumerate(support.words) if word.sentence]
+    columns = [n for n, column in enumerate(grid.columns) if column.word.sentence]
     values = -np.array([[row.shortfalls.get(n, np.nan) for n in columns] for row in grid.rows])
-    worst, numbers = worst_shortfall(explanation, scorer), Numbers.to_fit(explanation.scores)
+    worst, numbers = worst_shortfall(why, scorer), Numbers.to_fit(why.scores)
     size = 5.4 + 0.55 * len(columns), max(0.9 + 0.27 * len(grid.rows), 2.2)
     figure = Figure(size, layout="constrained")
     axes = figure.add_subplot()
     cells = axes.pcolormesh(values, cmap="Blues", vmin=-worst, vmax=0, edgecolor=_RULE, lw=0.5)
     for (y, x), value in np.ndenumerate(values):
         if not np.isnan(value):
-            here = support.words[columns[x]].sentence == grid.rows[y].sentence
+            here = grid.columns[columns[x]].word.sentence == grid.rows[y].sentence
             colour = "white" if value > -0.4 * worst else _INK
             _write(axes, x + 0.5, y + 0.5, "●" if here else numbers.signed(value), 12, colour)
-    words = [grid.columns[position].text for position in columns]
-    sentences = [_label(explanation, row.sentence) for row in grid.rows]
+    words = [grid.columns[n].text for n in columns]
+    sentences = [_label(why, row.sentence) for row in grid.rows]
     axes.set_xticks(
         np.arange(len(words)) + 0.5, words, rotation=35, ha="left", rotation_mode="anchor"
     )
@@ -111,5 +112,5 @@ def heat_map_figure(explanation: Explanation, support: Support, scorer: str) -> 
     return figure
 
 
-def _label(explanation: Explanation, number: int) -> str:
-    return f"{number}  {clip(explanation.sentence_text(number), _SENTENCE_CHARACTERS)}"
+def _label(why: Findings, number: int) -> str:
+    return f"{number}  {clip(why.sentence_text(number), _SENTENCE_CHARACTERS)}"

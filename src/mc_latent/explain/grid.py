@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, Layout, lay_out, text_width
-from mc_latent.explain.explanation import Explanation
-from mc_latent.explain.facts import Support
-from mc_latent.explain.marks import clip
+from mc_latent.explain.facts import Arc, Support, Word
+from mc_latent.explain.findings import Findings
+from mc_latent.explain.marks import clip, graphemes, whole
+from mc_latent.explain.numbers import Numbers
 
 _OPEN_ROWS = 6
 _MAX_ROWS = 24
@@ -15,14 +18,17 @@ _MATCH_SIZE = 12.5
 
 
 class Column(NamedTuple):
-    """A word, and the passage word that it is tied to."""
+    """A word, the passage word that it is tied to, and the small print under it."""
 
+    position: int
+    word: Word
     text: str
     match: str
+    note: str
 
 
 class Row(NamedTuple):
-    """A sentence, and by position the shortfall of each word that could be there."""
+    """A sentence, and by column the shortfall of each word that could be there."""
 
     sentence: int
     shortfalls: dict[int, float]
@@ -38,33 +44,77 @@ class Grid:
     rows: list[Row]
     left_out: int
     layout: Layout
+    """Its arcs run between columns."""
 
 
-def make_grid(explanation: Explanation, support: Support) -> Grid:
-    passage, columns, needed = explanation.example.passage, [], []
-    for word in support.words:
-        match = passage[slice(*word.match)] if word.match else str(word.sentence or "")
-        column = Column(clip(word.text, _WORD_CHARACTERS), clip(match, _WORD_CHARACTERS))
-        columns.append(column)
-        needed.append(
-            max(
-                text_width(column.text, WORD_SIZE) + 16,
-                text_width(word.frame, LABEL_SIZE) + 10,
-                max(text_width(column.match, _MATCH_SIZE) + 26, 62) if word.sentence else 0,
-            )
+def make_grid(why: Findings, support: Support) -> Grid:
+    numbers = Numbers.to_fit(why.scores)
+    columns, column_of = _columns(why, support.words, numbers)
+    needed = [
+        max(
+            text_width(column.text, WORD_SIZE) + 16,
+            text_width(column.note, LABEL_SIZE) + 10,
+            max(text_width(column.match, _MATCH_SIZE) + 26, 62) if column.word.sentence else 0,
         )
+        for column in columns
+    ]
+    arcs = [
+        replace(arc, head=head, dependent=dependent, label=_noted(arc.label, arc, numbers))
+        for arc in support.arcs
+        if (head := column_of[arc.head]) != (dependent := column_of[arc.dependent])
+    ]
     cells: dict[int, dict[int, float]] = {}
     for (position, sentence), shortfall in support.shortfalls.items():
-        cells.setdefault(sentence, {})[position] = shortfall
+        cells.setdefault(sentence, {})[column_of[position]] = shortfall
     used = {word.sentence for word in support.aligned}
     ranked = sorted(cells, key=lambda n: (n not in used, min(cells[n].values())))
     shown = max(_OPEN_ROWS, len(used) + 2)
     kept = ranked[: max(_MAX_ROWS, shown)]
     rows = [Row(n, cells[n], n in ranked[:shown]) for n in sorted(kept)]
-    return Grid(support, columns, rows, len(ranked) - len(kept), lay_out(needed, support.arcs))
+    return Grid(support, columns, rows, len(ranked) - len(kept), lay_out(needed, arcs))
 
 
-def worst_shortfall(explanation: Explanation, scorer: str) -> float:
+def worst_shortfall(why: Findings, scorer: str) -> float:
     """The pale end of a scorer's colour scale, which all options share."""
-    supports = (explanation.support(scorer, n) for n in range(len(explanation.options)))
+    supports = (why.support(scorer, n) for n in range(len(why.options)))
     return max(max(each.shortfalls.values(), default=0) for each in supports) or 1.0
+
+
+def _columns(
+    why: Findings, words: list[Word], numbers: Numbers
+) -> tuple[list[Column], dict[int, int]]:
+    """The columns, and each position's. A grapheme's tokens share one unless several are tied."""
+    columns: list[Column] = []
+    column_of = {}
+    for group in _joined(words):
+        text = clip("".join(words[position].text for position in group), _WORD_CHARACTERS)
+        column_of |= dict.fromkeys(group, len(columns))
+        for position in [each for each in group if words[each].sentence] or group[:1]:
+            word, column_of[position] = words[position], len(columns)
+            note = _noted(word.frame, word, numbers)
+            columns.append(Column(position, word, text, _match(why, word), note))
+    return columns, column_of
+
+
+def _joined(words: list[Word]) -> list[list[int]]:
+    """Positions, with those together that the parser cut out of one grapheme."""
+    groups: list[list[int]] = []
+    text = ""
+    for position, word in enumerate(words):
+        if len(graphemes(text + word.text)) == len(graphemes(text)) + len(graphemes(word.text)):
+            groups.append([])
+            text = ""
+        groups[-1].append(position)
+        text += word.text
+    return groups
+
+
+def _match(why: Findings, word: Word) -> str:
+    if not (word.match and word.sentence):
+        return str(word.sentence or "")
+    start, end = whole(why, why.sentences[word.sentence - 1], word.match)
+    return clip(why.example.passage[start:end], _WORD_CHARACTERS)
+
+
+def _noted(label: str, scored: Word | Arc, numbers: Numbers) -> str:
+    return f"{label} {numbers.signed(scored.share)}".strip() if scored.share else label

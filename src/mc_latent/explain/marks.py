@@ -1,31 +1,34 @@
 """The passage, cut into pieces to highlight, and folded where it is long."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from mc_latent.explain.explanation import Explanation
+import regex
+
 from mc_latent.explain.facts import Sentence, Support
+from mc_latent.explain.findings import Findings
 
 _SHOWN_WHOLE = 1_500
-"""Characters. A longer passage shows only the sentences that matter and their neighbours."""
-_KEPT_IN_FOLD = 3_000
+"""Characters. A longer passage opens only the sentences that matter."""
+_GRAPHEME = regex.compile(r"\X")
 
 
 class Piece(NamedTuple):
-    """A stretch of a sentence: plain, a matched word, a resolved pronoun, or both."""
+    """A stretch of a sentence, and how it is marked."""
 
     text: str
     matched: bool = False
     referent: str = ""
+    gold: bool = False
 
 
 class Run(NamedTuple):
-    """Consecutive sentences: "open", "folded" until asked for, or "omitted"."""
+    """Consecutive sentences, which may be folded until asked for."""
 
     sentences: list[Sentence]
-    state: str
+    folded: bool
 
 
 def matches(supports: Iterable[Support]) -> set[tuple[int, int]]:
@@ -33,38 +36,69 @@ def matches(supports: Iterable[Support]) -> set[tuple[int, int]]:
     return {word.match for support in supports for word in support.words if word.match}
 
 
-def pieces(
-    explanation: Explanation, sentence: Sentence, matched: Collection[tuple[int, int]]
-) -> list[Piece]:
+def graphemes(text: str) -> list[str]:
+    """What a reader takes for characters. A joined emoji is one, though a parser may split it."""
+    return list(text) if text.isascii() else _GRAPHEME.findall(text)
+
+
+def whole(why: Findings, sentence: Sentence, span: tuple[int, int]) -> tuple[int, int]:
+    """The part of a span that lies in the sentence, widened so as to split no grapheme."""
+    start, end = max(span[0], sentence.start), min(span[1], sentence.end)
+    text = why.sentence_text(sentence.number)
+    if text.isascii():
+        return start, end
+    edges = list(accumulate(map(len, graphemes(text)), initial=sentence.start))
+    return edges[bisect_right(edges, start) - 1], edges[bisect_left(edges, end)]
+
+
+def pieces(why: Findings, sentence: Sentence, matched: Collection[tuple[int, int]]) -> list[Piece]:
     """Their texts join to give the sentence."""
-    passage, pronouns = explanation.example.passage, explanation.pronouns
+
+    def within(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        near = (span for span in spans if span[0] < sentence.end and sentence.start < span[1])
+        return [whole(why, sentence, span) for span in near]
+
     first, stop = (
-        bisect_left(pronouns, offset, key=lambda pronoun: pronoun.start)
+        bisect_left(why.pronouns, offset, key=lambda pronoun: pronoun.start)
         for offset in (sentence.start, sentence.end)
     )
-    referents = {(each.start, each.end): each.referent for each in pronouns[first:stop]}
-    found, done = [], sentence.start
-    for span in sorted({*referents, *matched}):
-        if done <= span[0] and span[1] <= sentence.end:
-            found.append(Piece(passage[done : span[0]]))
-            found.append(Piece(passage[slice(*span)], span in matched, referents.get(span, "")))
-            done = span[1]
-    return [*found, Piece(passage[done : sentence.end])]
+    pronouns = why.pronouns[first:stop]
+    referents = {each.end: each.referent for each in pronouns}
+    words, gold = within(matched), within(why.example.evidence)
+    spans = [*words, *gold, *((each.start, each.end) for each in pronouns)]
+    cuts = sorted({sentence.start, sentence.end}.union(*spans))
+    return [
+        Piece(
+            why.example.passage[start:end],
+            any(left <= start < right for left, right in words),
+            referents.get(end, ""),
+            any(left <= start < right for left, right in gold),
+        )
+        for start, end in pairwise(cuts)
+    ]
 
 
-def runs(explanation: Explanation, option: int) -> list[Run]:
-    """The whole passage, in order."""
-    if len(explanation.example.passage) <= _SHOWN_WHOLE:
-        return [Run(explanation.sentences, "open")]
-    near = {n + step for n in explanation.options[option].evidence for step in (-1, 0, 1)}
-    found = []
-    for shown, group in groupby(
-        explanation.sentences, lambda each: each.number in near or bool(each.status)
-    ):
-        run = list(group)
-        hidden = "folded" if run[-1].end - run[0].start <= _KEPT_IN_FOLD else "omitted"
-        found.append(Run(run, "open" if shown or len(run) == 1 else hidden))
-    return found
+def runs(why: Findings) -> list[Run]:
+    """The whole passage, in order, once for all options."""
+    if len(why.example.passage) <= _SHOWN_WHOLE:
+        return [Run(why.sentences, folded=False)]
+    wanted = {n + step for n in why.options[why.index].evidence for step in (-1, 0, 1)}
+    wanted.update(why.gold, *(option.evidence for option in why.options))
+    wanted.update(why.read if why.read_in_part else ())
+    groups = groupby(why.sentences, lambda each: each.number in wanted or bool(each.status))
+    found = ((shown, list(group)) for shown, group in groups)
+    return [Run(run, folded=not shown and len(run) > 1) for shown, run in found]
+
+
+def sentence_list(numbers: Collection[int]) -> str:
+    """
+    >>> sentence_list([7, 2, 3, 4]), sentence_list([5])
+    ('sentences 2–4, 7', 'sentence 5')
+    """
+    groups = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    stretches = ([number for _, number in group] for _, group in groups)
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in stretches)
+    return f"sentence{'s' if len(numbers) > 1 else ''} {listed}"
 
 
 def clip(text: str, limit: int) -> str:
@@ -73,5 +107,5 @@ def clip(text: str, limit: int) -> str:
     >>> clip("a long\\nsentence", 9)
     'a long s…'
     """
-    text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    shown = graphemes(" ".join(text.split()))
+    return "".join(shown) if len(shown) <= limit else "".join(shown[: limit - 1]).rstrip() + "…"

@@ -6,12 +6,12 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from mc_latent.explain import marks
 from mc_latent.explain.arcs import PlacedArc
 from mc_latent.explain.comparison import compare, decisive, rival_of
-from mc_latent.explain.explanation import Explanation
+from mc_latent.explain.findings import Findings
 from mc_latent.explain.grid import make_grid, worst_shortfall
 from mc_latent.explain.numbers import Numbers, percent
 
@@ -27,7 +27,9 @@ def templates() -> Environment:
         undefined=StrictUndefined,
         auto_reload=False,
     )
-    environment.filters.update(percent=percent, clip=marks.clip)
+    environment.filters.update(
+        percent=percent, clip=marks.clip, preformatted=_preformatted, set=set
+    )
     environment.globals.update(
         LETTERS=LETTERS,
         marks=marks,
@@ -52,37 +54,44 @@ def render(template: str, **values: Any) -> str:
     return re.sub(r"(?<=>)\n\s*(?=<)", "", templates().get_template(template).render(values))
 
 
-def body(explanation: Explanation, editable: bool = False) -> str:
-    """The picture without its style sheet. `editable` adds what the widget listens to."""
-    options = range(len(explanation.options))
-    comparisons = [compare(explanation, option) for option in options]
+def body(why: Findings, editable: bool = False, empty_folds: bool = False) -> str:
+    """The picture without its style sheet.
+
+    `editable` adds what the widget listens to. `empty_folds` leaves the folded sentences to the
+    report, which holds them once for all of a passage's questions.
+    """
+    options = range(len(why.options))
+    comparisons = [compare(why, option) for option in options]
     leads = [
         abs(row.lead) for rows in comparisons for each in rows for row in (each, *each.features)
     ]
     return render(
         "picture.html",
-        why=explanation,
+        why=why,
         editable=editable,
-        numbers=Numbers.to_fit(explanation.scores),
+        empty_folds=empty_folds,
+        numbers=Numbers.to_fit(why.scores),
         comparisons=comparisons,
         longest_lead=max(leads) or 1,
         grids=[
-            {name: make_grid(explanation, each) for name, each in explanation.supports(n).items()}
-            for n in options
+            {name: make_grid(why, each) for name, each in why.supports(n).items()} for n in options
         ],
-        scales={name: worst_shortfall(explanation, name) for name in explanation.supports()},
+        scales={name: worst_shortfall(why, name) for name in why.supports()},
     )
 
 
-def fragment(explanation: Explanation) -> str:
+def fragment(why: Findings) -> str:
     """For a notebook or another page. Where styles are stripped, the text form shows instead."""
-    return render("fragment.html", picture=Markup(body(explanation)), text=explanation.to_text())
+    return render("fragment.html", picture=Markup(body(why)), text=why.to_text())
 
 
-def page(explanation: Explanation) -> str:
-    return render(
-        "page.html", title=explanation.example.question, picture=Markup(body(explanation))
-    )
+def page(why: Findings) -> str:
+    return render("page.html", title=why.example.question, picture=Markup(body(why)))
+
+
+def _preformatted(text: str) -> Markup:
+    """For a <pre>. A blank line would end the block in Markdown, and sanitisers escape <br>."""
+    return escape(text).replace("\n", Markup("&#10;"))
 
 
 def _arc_path(placed: PlacedArc, base: float) -> str:

@@ -2,6 +2,8 @@
 
 from math import isfinite
 
+from msgspec.structs import replace
+
 from mc_latent.explain.edits import positions
 from mc_latent.explain.facts import Arc, Support, Word
 from mc_latent.features.question import Question
@@ -39,8 +41,32 @@ def supports(
                     (tokens[token].start, tokens[token].end) if token >= 0 else None,
                     {n: score for n, score in zip(numbers, scores, strict=True) if isfinite(score)},
                 )
-        found.append(Support(words, outline.arcs))
+        # With one state for each variable, there is no other alignment.
+        alone = bool((alignment.node[0, option].isfinite().sum(-1) < 2).all())
+        found.append(_with_shares(Support(words, outline.arcs, is_last=alone), alignment, option))
     return found
+
+
+def _with_shares(support: Support, alignment: Alignment, option: int) -> Support:
+    """Each word's and each edge's part of the score. An edge that skips a word gets a new arc."""
+    rows = positions(alignment.structure, alignment.words[0, option].tolist())
+    heads = alignment.trees.heads[0].expand(len(alignment.words[0]), -1)[option].tolist()
+    if len(heads) < len(rows) or alignment.structure.arcs == "frames":
+        return support  # One variable places all the words.
+    words, arcs = support.words.copy(), support.arcs.copy()
+    between = {frozenset((arc.head, arc.dependent)): n for n, arc in enumerate(arcs)}
+    shares = alignment.word_scores[0, option].tolist(), alignment.arc_scores[0, option].tolist()
+    for position, head, own, edge in zip(rows, heads, *shares, strict=True):
+        if position < 0 or words[position].sentence is None:
+            continue
+        words[position] = replace(words[position], share=own)
+        if head < 0 or alignment.edge is None:
+            continue
+        if (n := between.get(frozenset((rows[head], position)))) is None:
+            arcs.append(Arc(rows[head], position, "", edge))
+        else:
+            arcs[n] = replace(arcs[n], share=edge)
+    return replace(support, words=words, arcs=arcs)
 
 
 def _tree(document: Document) -> Support:

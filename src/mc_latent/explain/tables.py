@@ -8,47 +8,55 @@ import pandas as pd
 from msgspec.structs import astuple
 
 from mc_latent.errors import InputError
-from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.facts import Part, Support
+from mc_latent.explain.findings import Findings
 
 Rows = Iterator[tuple[Any, ...]]
 
 
-def _parts(why: Explanation) -> Iterator[tuple[str, Part]]:
+def _parts(why: Findings) -> Iterator[tuple[str, Part]]:
     for letter, option in zip(LETTERS, why.options, strict=False):
         yield from ((letter, part) for part in option.parts)
 
 
-def _supports(why: Explanation) -> Iterator[tuple[str, str, Support]]:
+def _supports(why: Findings) -> Iterator[tuple[str, str, Support]]:
     return ((letter, part.scorer, part.support) for letter, part in _parts(why) if part.support)
 
 
-def _options(why: Explanation) -> Rows:
+def _options(why: Findings) -> Rows:
     for n, option in enumerate(why.options):
         right = n in why.example.right_options if why.example.right_options else None
         numbers = option.score, option.probability
         yield LETTERS[n], option.text, *numbers, n == why.index, right, option.evidence
 
 
-def _scorers(why: Explanation) -> Rows:
+def _scorers(why: Findings) -> Rows:
     return ((letter, part.scorer, part.score) for letter, part in _parts(why))
 
 
-def _features(why: Explanation) -> Rows:
+def _features(why: Findings) -> Rows:
     for letter, part in _parts(why):
-        rows = list(map(astuple, part.features)) or [("", part.scorer, "", part.score)]
+        rows = list(map(astuple, part.features)) or [("", part.scorer, "", part.score, "")]
         yield from ((letter, part.scorer, *row) for row in rows)
 
 
-def _alignments(why: Explanation) -> Rows:
+def _alignments(why: Findings) -> Rows:
     for letter, scorer, support in _supports(why):
         for position, word in enumerate(support.words):
             if word.sentence is not None:
                 match = why.example.passage[slice(*word.match)] if word.match else None
-                yield letter, scorer, position, word.text, word.frame or None, word.sentence, match
+                place = word.sentence, match, word.share
+                yield letter, scorer, position, word.text, word.frame or None, *place
 
 
-def _max_marginals(why: Explanation) -> Rows:
+def _arcs(why: Findings) -> Rows:
+    for letter, scorer, support in _supports(why):
+        for arc in support.arcs:
+            head, dependent = support.words[arc.head], support.words[arc.dependent]
+            yield letter, scorer, arc.dependent, dependent.text, head.text, arc.label, arc.share
+
+
+def _max_marginals(why: Findings) -> Rows:
     for letter, scorer, support in _supports(why):
         for (position, sentence), shortfall in support.shortfalls.items():
             word = support.words[position]
@@ -56,22 +64,26 @@ def _max_marginals(why: Explanation) -> Rows:
             yield letter, scorer, position, word.text, sentence, score, shortfall
 
 
-def _sentences(why: Explanation) -> Rows:
-    return ((*astuple(each), why.sentence_text(each.number)) for each in why.sentences)
+def _sentences(why: Findings) -> Rows:
+    gold, read = set(why.gold), set(why.read)
+    for each in why.sentences:
+        number = each.number
+        yield *astuple(each), why.sentence_text(number), number in gold, number in read
 
 
 _TABLES = {
     "options": (_options, "option text score probability chosen right evidence"),
     "scorers": (_scorers, "option scorer score"),
-    "features": (_features, "option scorer table feature group score"),
-    "alignments": (_alignments, "option scorer position word frame sentence match"),
+    "features": (_features, "option scorer table feature group score description"),
+    "alignments": (_alignments, "option scorer position word frame sentence match share"),
+    "arcs": (_arcs, "option scorer position word head label share"),
     "max_marginals": (_max_marginals, "option scorer position word sentence score shortfall"),
-    "sentences": (_sentences, "sentence start end status text"),
+    "sentences": (_sentences, "sentence start end status text gold read"),
 }
 
 
-def table(explanation: Explanation, name: str) -> pd.DataFrame:
+def table(why: Findings, name: str) -> pd.DataFrame:
     if name not in _TABLES:
         raise InputError(f"no table {name!r}; choose from {', '.join(_TABLES)}")
     rows, columns = _TABLES[name]
-    return pd.DataFrame(list(rows(explanation)), columns=columns.split())
+    return pd.DataFrame(list(rows(why)), columns=columns.split())

@@ -1,7 +1,8 @@
 """Change one thing about a question or its alignments, and infer again."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from string import ascii_uppercase as LETTERS
 from typing import Any
@@ -11,7 +12,7 @@ from mc_latent.errors import InputError, import_extra
 from mc_latent.explain.edits import Edits
 from mc_latent.explain.explaining import explain
 from mc_latent.explain.explanation import Explanation
-from mc_latent.explain.facts import Word
+from mc_latent.explain.steps import Step, aligned_words, as_python, refusing, scoped
 from mc_latent.model.answerer import Answerer
 from mc_latent.text.document import Document
 
@@ -22,12 +23,15 @@ MAX_RANK = 1000
 class WhatIf(Explanation):
     """An explanation that can be edited. Each edit returns a new one and leaves this as it was.
 
-    Sentences go by their number in the picture, options by index or letter.
+    Sentences go by their number in the picture, options by index or letter. An edit that changes
+    nothing returns the same explanation.
     """
 
     _reader: Answerer = field(kw_only=True)
     _parsed: Mapping[str, Document] = field(kw_only=True)
     _edits: Edits = field(kw_only=True)
+    _steps: tuple[Step, ...] = field(kw_only=True, default=())
+    _unedited: "WhatIf | None" = field(kw_only=True, default=None)
 
     @classmethod
     def of(
@@ -56,23 +60,27 @@ class WhatIf(Explanation):
         their best places, so the scorer's score becomes that cell's max-marginal.
         """
         sentence = self._sentence(sentence)
-        found = dict(self._words(word, scorer, option))
+        found = aligned_words(self, word, scorer, option)
         pins = {key: sentence for key, each in found.items() if sentence in each.max_marginals}
         text = next(iter(found.values())).text
         if not pins:
             choices = sorted({number for each in found.values() for number in each.max_marginals})
             raise InputError(f"{text!r} cannot be in sentence {sentence}; choose from {choices}")
-        note = f"pin “{text}” to sentence {sentence}{self._scope(scorer, option)}"
-        return self._with_pins({**self._edits.pins, **pins}, note)
+        step = scoped(
+            self, f"pin “{text}” to sentence {sentence}", "pin", (word, sentence), scorer, option
+        )
+        return self._with_pins({**self._edits.pins, **pins}, step)
 
     def unpin(
         self, word: str | int, *, scorer: str | None = None, option: int | str | None = None
     ) -> "WhatIf":
         """Let a pinned word move again."""
-        found = dict(self._words(word, scorer, option))
+        found = aligned_words(self, word, scorer, option)
         pins = {key: sentence for key, sentence in self._edits.pins.items() if key not in found}
         text = next(iter(found.values())).text
-        return self._with_pins(pins, f"unpin “{text}”{self._scope(scorer, option)}")
+        return self._with_pins(
+            pins, scoped(self, f"unpin “{text}”", "unpin", (word,), scorer, option)
+        )
 
     def alternative(
         self, rank: int, *, scorer: str | None = None, option: int | str | None = None
@@ -82,24 +90,31 @@ class WhatIf(Explanation):
             raise InputError(f"the rank must be from 1 to {MAX_RANK:,}, not {rank!r}")
         self.support(scorer, option)
         key = scorer or self.main_scorer, self.option_index(option)
-        edits = replace(self._edits, ranks={**self._edits.ranks, key: int(rank)})
+        if rank == self._edits.ranks.get(key, 1):
+            return self
+        step = scoped(self, f"take alignment {rank}", "alternative", (rank,), *key)
+        edited = self._then(step, ranks={**self._edits.ranks, key: int(rank)})
         # Stepping through the ranks is one edit, not a growing list of them.
-        scope = self._scope(*key)
-        earlier = f"take alignment {self._edits.ranks.get(key)}{scope}"
-        stepped = replace(self, edits=tuple(note for note in self.edits if note != earlier))
-        return stepped._then(f"take alignment {rank}{scope}", edits)
+        others = [
+            each
+            for each in self._steps
+            if each.method != step.method or each.keywords != step.keywords
+        ]
+        return edited._listing([*others, step] if rank > 1 else others)
 
     def forbid(self, sentence: int) -> "WhatIf":
         """No word may take this sentence as support, but it stays in the passage."""
-        forbidden = self._edits.forbidden | {self._sentence(sentence)}
-        return self._then(f"forbid sentence {sentence}", replace(self._edits, forbidden=forbidden))
+        sentence = self._sentence(sentence)
+        if sentence in self._edits.removed:
+            return self
+        step = Step(f"forbid sentence {sentence}", "forbid", (sentence,))
+        return self._then(step, forbidden=self._edits.forbidden | {sentence})
 
     def remove(self, sentence: int) -> "WhatIf":
         """Read the passage without this sentence. The others keep their numbers."""
-        removed = self._edits.removed | {self._sentence(sentence)}
-        if len(removed) == len(self.sentences):
-            raise InputError("at least one sentence must remain in the passage")
-        return self._then(f"remove sentence {sentence}", replace(self._edits, removed=removed))
+        sentence = self._sentence(sentence)
+        step = Step(f"remove sentence {sentence}", "remove", (sentence,))
+        return self._then(step, removed=self._edits.removed | {sentence})
 
     def reword(
         self, question: str | None = None, options: Mapping[Any, str] | None = None
@@ -107,31 +122,69 @@ class WhatIf(Explanation):
         """Change the question, or options by index or letter. Pins and ranks are dropped."""
         if not isinstance(options, Mapping | None):
             raise InputError('options: expected the new texts by option, such as {"B": "a cat"}')
-        example, texts = self.example, list(self.example.options)
-        notes = [] if question in (None, example.question) else [f"ask “{question}”"]
+        example, texts, changed = self.example, list(self.example.options), {}
+        question = None if question == example.question else question
+        notes = [] if question is None else [f"ask “{question}”"]
         answer = None if notes else example.answer
         for option, text in (options or {}).items():
             index = self.option_index(option)
             if text != texts[index]:
-                texts[index], answer = text, None if index == answer else answer
+                texts[index] = changed[LETTERS[index]] = text
+                answer = None if index == answer else answer
                 notes.append(f"make {LETTERS[index]} “{text}”")
         if not notes:
             return self
-        asked = example.question if question is None else question
-        example = replace(example, question=asked, options=tuple(texts), answer=answer)
-        edits = replace(self._edits, pins={}, ranks={})
-        if edits != self._edits:
+        if self._edits.pins or self._edits.ranks:
             notes.append("drop the pins and ranks")
-        return replace(self, example=example)._then(", ".join(notes), edits)
+        step = Step(
+            ", ".join(notes), "reword", (), {"question": question, "options": changed or None}
+        )
+        asked = example.question if question is None else question
+        # Gold evidence is for the answer, and goes with it.
+        gold = example.evidence if question is None and answer == example.answer else ()
+        with refusing(step.note):
+            example = replace(
+                example, question=asked, options=tuple(texts), answer=answer, evidence=gold
+            )
+        return self._then(step, example, pins={}, ranks={})
 
     def turn_off(self, scorer: str) -> "WhatIf":
         """Leave a scorer, or "vote", out of the sum."""
         off = self._edits.off | {self._scorer(scorer)}
-        return self._then(f"turn off {scorer}", replace(self._edits, off=off))
+        return self._then(Step(f"turn off {scorer}", "turn_off", (scorer,)), off=off)
 
     def turn_on(self, scorer: str) -> "WhatIf":
         off = self._edits.off - {self._scorer(scorer)}
-        return self._then(f"turn on {scorer}", replace(self._edits, off=off))
+        return self._then(Step(f"turn on {scorer}", "turn_on", (scorer,)), off=off)
+
+    def without_edit(self, index: int) -> "WhatIf":
+        """Take back `edits[index]`, and keep those before and after it."""
+        steps = list(self._steps)
+        if self._unedited is None or index not in range(-len(steps), len(steps)):
+            raise InputError(f"no edit {index!r}; there are {len(steps)}, counted from 0")
+        why = self._unedited
+        with refusing(f"take back the edit to {steps.pop(index).note}"):
+            for step in steps:
+                why = why._again(step)
+        return why
+
+    def to_python(self, name: str = "why") -> str:
+        """The edits as an expression that makes them again, on an explanation called `name`."""
+        return as_python(name, self._steps)
+
+    def to_example(self, answer: int | str | None = None) -> Example:
+        """The question with the right option's pinned sentences as gold evidence, for `fit`.
+
+        `answer` names the right option where the question has none, or corrects it.
+        """
+        right = self.example.answer if answer is None else self.option_index(answer)
+        if right is None:
+            raise InputError('the right option is unknown; give it, as in to_example(answer="B")')
+        pinned = {number for (_, option, _), number in self._edits.pins.items() if option == right}
+        if not pinned:
+            raise InputError(f"no word is pinned for the right option, {LETTERS[right]}")
+        spans = tuple((each.start, each.end) for each in self.sentences if each.number in pinned)
+        return replace(self.example, answer=right, evidence=spans)
 
     @property
     def scorers(self) -> dict[str, bool]:
@@ -146,42 +199,40 @@ class WhatIf(Explanation):
 
         return WhatIfWidget(self)
 
-    def _then(self, note: str, edits: Edits) -> "WhatIf":
-        return replace(
-            self.of(self._reader, self.example, self._parsed, edits),
-            edits=(*self.edits, note),
-            scores_before=self.scores_before or tuple(self.scores),
-        )
+    def _then(self, step: Step, example: Example | None = None, **changes: Any) -> "WhatIf":
+        edits = replace(self._edits, **changes)
+        if example is None and edits == self._edits:
+            return self
+        with refusing(step.note):
+            self._check(edits)
+            edited = self.of(self._reader, example or self.example, self._parsed, edits)
+        return replace(edited, _unedited=self._unedited or self)._listing([*self._steps, step])
 
-    def _with_pins(self, pins: Mapping[tuple[str, int, int], int], note: str) -> "WhatIf":
+    def _check(self, edits: Edits) -> None:
+        if len(edits.removed) == len(self.sentences):
+            raise InputError("at least one sentence must remain in the passage")
+        for (scorer, _, _), sentence in edits.pins.items():
+            if scorer not in edits.off and sentence in edits.forbidden | edits.removed:
+                raise InputError(f"a word is pinned to sentence {sentence}; unpin first")
+
+    def _listing(self, steps: Sequence[Step]) -> "WhatIf":
+        before = tuple((self._unedited or self).scores) if steps else ()
+        notes = tuple(step.note for step in steps)
+        return replace(self, edits=notes, scores_before=before, _steps=tuple(steps))
+
+    def _again(self, step: Step) -> "WhatIf":
+        with suppress(InputError):
+            edited = getattr(self, step.method)(*step.arguments, **step.keywords)
+            # Without an earlier rewording, a position can be that of another word.
+            if edited is self or step.method != "pin" or edited.edits[-1] == step.note:
+                return edited
+        raise InputError(f"the edit to {step.note} rests on it; take that back first")
+
+    def _with_pins(self, pins: Mapping[tuple[str, int, int], int], step: Step) -> "WhatIf":
         """An alignment whose pins change goes back to its best."""
         moved = {key[:2] for key, _ in pins.items() ^ self._edits.pins.items()}
         ranks = {key: rank for key, rank in self._edits.ranks.items() if key not in moved}
-        return self._then(note, replace(self._edits, pins=pins, ranks=ranks))
-
-    def _words(
-        self, word: str | int, scorer: str | None, option: int | str | None
-    ) -> Iterator[tuple[tuple[str, int, int], Word]]:
-        """The aligned words meant, under their keys in `Edits.pins`."""
-        if scorer is not None or not isinstance(word, str):
-            self.support(scorer, option)
-            scorer = scorer or self.main_scorer
-        options: Sequence[int] = range(len(self.options))
-        aligned = {
-            (name, index, position): each
-            for index in (options if option is None else [self.option_index(option)])
-            for name, support in self.supports(index).items()
-            for position, each in enumerate(support.words)
-            if each.sentence is not None and scorer in (None, name)
-        }
-        wanted = word.casefold() if isinstance(word, str) else word
-        found = [
-            item for item in aligned.items() if wanted in (item[0][2], item[1].text.casefold())
-        ]
-        if not found:
-            choices = ", ".join(dict.fromkeys(each.text for each in aligned.values())) or "none"
-            raise InputError(f"word {word!r} has no hidden variable; those with one: {choices}")
-        return iter(found)
+        return self._then(step, pins=pins, ranks=ranks)
 
     def _sentence(self, number: int) -> int:
         if number not in range(1, len(self.sentences) + 1):
@@ -192,7 +243,3 @@ class WhatIf(Explanation):
         if name not in self.scorers:
             raise InputError(f"no scorer {name!r}; choose from {', '.join(self.scorers)}")
         return name
-
-    def _scope(self, scorer: str | None, option: int | str | None) -> str:
-        letter = "" if option is None else f" for {LETTERS[self.option_index(option)]}"
-        return (f" in {scorer.replace('_', ' ')}" if scorer else "") + letter

@@ -37,16 +37,20 @@ def run(arguments: Namespace) -> None:
 
     from tqdm.auto import tqdm
 
+    from mc_latent.experiments.significance import compare
     from mc_latent.explain.picture import page
     from mc_latent.explain.report import report_html
     from mc_latent.explain.what_if import WhatIf
     from mc_latent.reader import DEFAULT_MODEL, load
+    from mc_latent.text.language import require_english
     from mc_latent.training.metrics import credit
 
     readers, names = [load_reader(arguments)], [arguments.model or DEFAULT_MODEL]
     if arguments.compare:
         readers.append(load(arguments.compare, device=arguments.device))
         names.append(arguments.compare)
+    for example in examples if any(reader.english_only for reader in readers) else ():
+        require_english(example)
     on_screen = arguments.output is None
     progress = tqdm(examples, "explaining", unit="q", delay=10, mininterval=1, disable=on_screen)
     questions = ([WhatIf.of(reader, example) for reader in readers] for example in progress)
@@ -61,4 +65,4 @@ def run(arguments: Namespace) -> None:
         elif len(examples) == len(readers) == 1:
             file.write(page(next(questions)[0]))
         else:
-            file.write(report_html(Path(arguments.file).name, names, questions, credit))
+            file.write(report_html(Path(arguments.file).name, names, questions, credit, compare))

@@ -1,36 +1,69 @@
 // Python draws; this script sends it what was clicked, and keeps the viewer's place on a redraw.
-const VIEW_STATE = "[name=option], [name=scorer], .m-more input, details, select, .m-scroll, .m-passage";
+const KEPT = "button, input, select, textarea, details, summary, [tabindex]";
+const EDITING = "button:not([data-copies]), [data-switch], select, textarea";
+const PATIENCE_MS = 2500;
+const WAITING = "Waiting for the kernel. If it has stopped, run this cell again.";
+const STOPPED = "The kernel that made this widget has stopped, so it takes no more edits. " +
+  "Copy the edits as Python from below the picture, then run the cell again.";
+const UNSAVED = "Since the page was reloaded, saving the notebook does not keep these edits. " +
+  "Show the same widget in a cell again, or copy the edits as Python.";
 
 // Names an element by its owners' data attributes, and by its place among those that share them.
-function keyed(root, selector) {
+function keyed(root) {
   const elements = new Map();
-  for (const element of root.querySelectorAll(selector)) {
-    const owners = [element.closest("[data-option]"), element.closest("[data-scorer]"), element];
-    const name = element.tagName + (element.type === "radio" ? element.name + element.value : "") +
-      JSON.stringify(owners.map((owner) => owner?.dataset));
-    let place = 0;
-    while (elements.has(name + place)) place += 1;
-    elements.set(name + place, element);
+  const counts = new Map();
+  for (const element of root.querySelectorAll(KEPT)) {
+    const own = (element.matches("summary, .m-rest") ? element.parentElement : element).dataset;
+    const owners = ["option", "scorer"].map((name) => element.closest(`[data-${name}]`)?.dataset[name]);
+    const radio = element.type === "radio" && [element.name, element.value];
+    const name = JSON.stringify([element.tagName, radio, owners, own.key ?? own]);
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+    elements.set(name + counts.get(name), element);
   }
   return elements;
 }
 
-function redraw(root, html) {
-  const before = new Map([...keyed(root, VIEW_STATE)].map(([key, element]) => {
-    const { checked, open, selectedIndex, scrollLeft, scrollTop } = element;
-    return [key, { checked, open, selectedIndex, scrollLeft, scrollTop }];
-  }));
-  const focused = [...keyed(root, "button, input")].find(([, element]) => element.matches(":focus"));
-  root.innerHTML = html;
-  for (const [key, element] of keyed(root, VIEW_STATE)) {
-    const { checked, ...rest } = before.get(key) ?? {};
-    Object.assign(element, rest, checked && { checked });
+const isTyped = (box) => box.tagName === "TEXTAREA" && box.value !== box.defaultValue;
+
+function viewOf(element) {
+  const { checked, open, selectedIndex, scrollLeft, scrollTop, value, selectionStart, selectionEnd } = element;
+  return {
+    ...(checked && !element.dataset.switch && { checked }),
+    ...(isTyped(element) && { value }),
+    ...(element.tagName === "TEXTAREA" && { selectionStart, selectionEnd }),
+    open, selectedIndex, scrollLeft, scrollTop,
+  };
+}
+
+// Scrolls whatever holds the element, from the inside out, until it is back at that height.
+function hold(element, top) {
+  for (let box = element.parentElement; box; box = box.parentElement) {
+    box.scrollTop += element.getBoundingClientRect().top - top;
   }
-  keyed(root, "button, input").get(focused?.[0])?.focus({ preventScroll: true });
+}
+
+function redraw(root, html, clicked) {
+  const before = [...keyed(root)];
+  const views = new Map(before.map(([key, element]) => [key, viewOf(element)]));
+  const [focused, old] = before.find(([, element]) => element.matches(":focus")) ?? [];
+  const [anchor, top] = [before.find(([, element]) => element === clicked)?.[0], clicked?.getBoundingClientRect().top];
+  const area = old?.closest(".m-edits, .m-scroll, .m-passage")?.classList[0];
+  root.innerHTML = html;
+  const after = keyed(root);
+  for (const [key, element] of after) Object.assign(element, views.get(key));
+  // A fold may have moved over the sentence that was being edited.
+  for (const key of [focused, anchor]) after.get(key)?.closest("[data-first]")?.toggleAttribute("open", true);
+  const visible = (element) => element?.checkVisibility();
+  if (visible(after.get(anchor))) hold(after.get(anchor), top);
+  if (!focused) return after.get(anchor);
+  const nearby = root.querySelectorAll(`.m-edits.${area} button, .${area}[tabindex]`);
+  const next = [after.get(focused), ...nearby, root.querySelector("[data-action=undo]")].find(visible);
+  next?.focus({ preventScroll: true });
+  return after.get(anchor);
 }
 
 function requestOf(target, root) {
-  const { action, sentence, word, to, rank, switch: name } = target.dataset;
+  const { action, sentence, word, to, rank, edit, switch: name } = target.dataset;
   const option = Number(target.closest("[data-option]")?.dataset.option);
   const scorer = target.closest("[data-name]")?.dataset.name;
   if (name) return { action: target.checked ? "turn_on" : "turn_off", scorer: name };
@@ -38,31 +71,105 @@ function requestOf(target, root) {
   if (rank) return { action: "alternative", rank: Number(rank), scorer, option };
   if (target.matches(".m-pinned")) return { action: "unpin", word: Number(word), scorer, option };
   if (word) return { action: "pin", word: Number(word), sentence: Number(to), scorer, option };
-  if (action !== "reword") return action && { action };
-  const edited = [...root.querySelectorAll("textarea")].filter((box) => box.value !== box.defaultValue);
-  const { question, ...texts } = Object.fromEntries(edited.map((box) => [box.dataset.text, box.value]));
-  return { action, question, options: texts };
+  if (edit) {
+    const edits = [...root.querySelectorAll(".m-edits span")].map((each) => each.textContent);
+    return { action: "without_edit", index: Number(edit), edits };
+  }
+  if (action !== "reword" && !target.dataset.text) return action && { action };
+  const typed = [...root.querySelectorAll("textarea")].filter(isTyped);
+  const { question, ...texts } = Object.fromEntries(typed.map((box) => [box.dataset.text, box.value]));
+  return { action: "reword", question, options: texts };
+}
+
+// Next to what was clicked, on the side where the window has more room.
+function say(note, text, beside) {
+  note.textContent = text;
+  if (!text) return;
+  const frame = note.parentElement.getBoundingClientRect();
+  const { top, bottom, left } = (beside?.isConnected ? beside : note.parentElement).getBoundingClientRect();
+  const above = top - frame.top - note.offsetHeight - 6;
+  const below = bottom - frame.top + 6;
+  note.style.top = `${above > 0 && (top > innerHeight / 2 || below + note.offsetHeight > frame.height) ? above : below}px`;
+  note.style.left = `${Math.max(Math.min(left - frame.left, frame.width - note.offsetWidth), 0)}px`;
 }
 
 function render({ model, el }) {
-  const root = document.createElement("div");
-  const problem = Object.assign(document.createElement("div"), { className: "mcl-theme mcl-problem", role: "alert" });
-  el.append(root);
-  const draw = () => {
-    redraw(root, model.get("html"));
-    root.firstElementChild.after(problem);
-  };
-  const complain = () => { problem.textContent = model.get("problem"); };
-  root.addEventListener("click", ({ target }) => {
+  const make = (className, role = null) => Object.assign(document.createElement("div"), { className, role });
+  const [frame, root] = [make("mcl-live"), make("")];
+  const [notice, problem] = [make("mcl-theme mcl-notice", "status"), make("mcl-theme mcl-problem", "alert")];
+  frame.append(notice, root, problem);
+  el.append(frame);
+  let [pending, clicked, timer] = [0, null, null];
+
+  function stop() {
+    clearTimeout(timer);
+    frame.ariaBusy = "false";
+    say(problem, "");
+    notice.textContent = STOPPED;
+    for (const control of root.querySelectorAll(EDITING)) control.disabled = true;
+    root.querySelector("[data-key=python]").open = true;
+    frame.classList.add("mcl-stopped");
+  }
+
+  function checkCopy() {
+    const copy = document.querySelector(`.${root.querySelector("[data-copy]").dataset.copy}`);
+    const isStale = copy && copy.dataset.code !== root.querySelector(".mcl-code").textContent;
+    notice.textContent = isStale ? UNSAVED : "";
+  }
+
+  function send(target) {
     const request = requestOf(target, root);
-    // A switch moves when Python has agreed.
-    if (target.dataset.switch) target.checked = !target.checked;
-    if (request) model.send(request);
+    if (!request) return;
+    model.send(request);
+    [pending, clicked, frame.ariaBusy] = [pending + 1, target, "true"];
+    clearTimeout(timer);
+    timer = setTimeout(() => say(problem, WAITING, clicked), PATIENCE_MS);
+  }
+
+  root.addEventListener("click", (event) => {
+    const { target, detail } = event;
+    say(problem, "");
+    if (target.matches("[data-copies]")) {
+      getSelection().selectAllChildren(root.querySelector(".mcl-code"));
+      navigator.clipboard?.writeText(root.querySelector(".mcl-code").textContent);
+    }
+    // A double click would otherwise unpin what it had pinned, or take back two edits.
+    const isEcho = detail > 1 && target.matches(".m-cell, [data-edit], [data-sentence]");
+    if (target.matches("button, [data-switch]") && target.ariaDisabled !== "true" && !isEcho) send(target);
+    if (target.dataset.switch) event.preventDefault(); // A switch moves when Python has agreed.
   });
-  model.on("change:html", draw);
-  model.on("change:problem", complain);
-  draw();
-  complain();
+  root.addEventListener("keydown", (event) => {
+    const { target, key } = event;
+    // JupyterLab's shortcuts are off inside the widget, so the one that saves is passed outside.
+    if (key === "s" && (event.ctrlKey || event.metaKey) && !el.dispatchEvent(new KeyboardEvent("keydown", event))) {
+      event.preventDefault();
+    }
+    if (key === "Escape") say(problem, "");
+    if (key === "Enter" && target.dataset.text && !event.isComposing) {
+      event.preventDefault();
+      event.stopPropagation();
+      send(target);
+    }
+  });
+  // Another option scrolls the passage to its evidence. An edit leaves it under the pointer.
+  root.addEventListener("change", ({ target }) => target.name === "option" && frame.classList.remove("mcl-still"));
+  model.on("change:html", () => {
+    frame.classList.add("mcl-still");
+    clicked = redraw(root, model.get("html"), clicked);
+  });
+  model.on("msg:custom", (reply) => {
+    if (!pending) return; // Another view of the same widget asked.
+    pending -= 1;
+    say(problem, reply.problem, clicked);
+    if (pending) return;
+    [clicked, frame.ariaBusy] = [null, "false"];
+    clearTimeout(timer);
+    timer = setTimeout(checkCopy, PATIENCE_MS);
+  });
+  root.innerHTML = model.get("html");
+  // Jupyter's widget manager says so on a restart, and marks a widget made from a saved state.
+  model.on("comm_live_update", stop);
+  if (el.classList.contains("jupyter-widgets-disconnected")) stop();
 }
 
 export default { render };

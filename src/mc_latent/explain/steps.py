@@ -1,0 +1,86 @@
+"""An edit as the call that made it: the words that it means, and how it is said or refused."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+from mc_latent.errors import InputError
+from mc_latent.explain.facts import Word
+from mc_latent.explain.findings import Findings
+
+
+@dataclass(frozen=True)
+class Step:
+    """A method of `WhatIf`, its arguments, and what it did in words."""
+
+    note: str
+    method: str
+    arguments: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        named = (f"{key}={value!r}" for key, value in self.keywords.items() if value is not None)
+        return f".{self.method}({', '.join([*map(repr, self.arguments), *named])})"
+
+
+def as_python(name: str, steps: Sequence[Step]) -> str:
+    """One expression, with a line for each step if there are several.
+
+    >>> as_python("why", [Step("", "pin", ("Ada", 2), {"scorer": None, "option": "B"})])
+    "why.pin('Ada', 2, option='B')"
+    """
+    if len(steps) < 2:
+        return name + "".join(map(str, steps))
+    return "\n    ".join(["(", name, *map(str, steps)]) + "\n)"
+
+
+def aligned_words(
+    why: Findings, word: str | int, scorer: str | None, option: int | str | None
+) -> dict[tuple[str, int, int], Word]:
+    """The aligned words meant, under their keys in `Edits.pins`."""
+    if scorer is not None or not isinstance(word, str):
+        why.support(scorer, option)
+        scorer = scorer or why.main_scorer
+    options: Sequence[int] = range(len(why.options))
+    aligned = {
+        (name, index, position): each
+        for index in (options if option is None else [why.option_index(option)])
+        for name, support in why.supports(index).items()
+        for position, each in enumerate(support.words)
+        if each.sentence is not None and scorer in (None, name)
+    }
+    wanted = word.casefold() if isinstance(word, str) else word
+    found = [item for item in aligned.items() if wanted in (item[0][2], item[1].text.casefold())]
+    if not found:
+        choices = ", ".join(dict.fromkeys(each.text for each in aligned.values())) or "none"
+        raise InputError(f"word {word!r} has no hidden variable; those with one: {choices}")
+    return dict(found)
+
+
+def scoped(
+    why: Findings,
+    note: str,
+    method: str,
+    given: Sequence[Any],
+    scorer: str | None,
+    option: int | str | None,
+) -> Step:
+    """A step that may be limited to one scorer or option."""
+    letter = None if option is None else LETTERS[why.option_index(option)]
+    note += (f" in {scorer.replace('_', ' ')}" if scorer else "") + (
+        f" for {letter}" if letter else ""
+    )
+    # NumPy's integers, as from a table, would not print as plain Python.
+    arguments = tuple(each if isinstance(each, str) else int(each) for each in given)
+    return Step(note, method, arguments, {"scorer": scorer, "option": letter})
+
+
+@contextmanager
+def refusing(note: str) -> Iterator[None]:
+    """Name the edit in any error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot {note}: {error}") from None

@@ -1,0 +1,192 @@
+"""The report in Chromium."""
+
+import csv
+from dataclasses import replace
+from urllib.parse import quote
+
+import pytest
+from msgspec.structs import replace as changed
+
+from mc_latent.data import sample_stories
+from mc_latent.experiments.significance import compare
+from mc_latent.explain.report import report_html
+from mc_latent.explain.what_if import WhatIf
+from mc_latent.training.metrics import credit
+
+pytestmark = pytest.mark.slow
+expect = pytest.importorskip("playwright.sync_api").expect
+
+# Each model's scores for A and B. A is right, and the last question has no answer.
+RIGHT, WRONG, TIE = (9, 0), (0, 1), (1, 1)
+SCORES = [(RIGHT, RIGHT), *[(RIGHT, WRONG)] * 3, (WRONG, RIGHT), (WRONG, WRONG), (TIE, RIGHT)]
+SCORES += [(RIGHT, RIGHT)] * 2
+IDS = ["q0", "a?b=1 #%41/é", "twin", "twin", None, "x" * 60 + "5", "x" * 60 + "6", "=1+1", "last"]
+
+
+def scored(why, scores, **example):
+    scores = [*scores, -99, -99]
+    chances = [2**score / sum(2**each for each in scores) for score in scores]
+    options = [
+        changed(option, score=score, probability=chance, evidence=[1, 7])
+        for option, score, chance in zip(why.options, scores, chances, strict=True)
+    ]
+    index = scores.index(max(scores))
+    return replace(why, example=replace(why.example, **example), options=options, index=index)
+
+
+@pytest.fixture(scope="module")
+def questions(seeded):
+    found = [WhatIf.of(seeded, example) for example in sample_stories("dev")[:9]]
+    asked = {7: "@Who is Zoe\u0308’s  “friend”?"}
+    gold = {0: 1, 1: 7, 2: 3}
+
+    def example(n, why):
+        spans = [(each.start, each.end) for each in why.sentences if each.number == gold.get(n)]
+        question = asked.get(n, why.example.question)
+        return {
+            "id": IDS[n],
+            "answer": 0 if n < 8 else None,
+            "question": question,
+            "evidence": spans,
+        }
+
+    return [
+        [scored(why, each, **example(n, why)) for each in SCORES[n]] for n, why in enumerate(found)
+    ]
+
+
+@pytest.fixture(scope="module")
+def url(questions, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    path.write_text(report_html("f.csv", ["one", "two"], questions, credit, compare), "utf-8")
+    return path.as_uri()
+
+
+@pytest.fixture
+def expect_rows(questions):
+    def check(page, numbers, which=":visible"):
+        rows = page.locator(f".r-questions > details{which} > summary [dir]")
+        expect(rows).to_have_text([questions[n][0].example.question for n in numbers])
+
+    return check
+
+
+def test_the_address_holds_the_view(new_page, url, expect_rows):
+    page = new_page(url)
+    page.get_by_label("Wrong only").check()
+    page.get_by_label("Search").press_sequentially("turtle")
+    for row in (0, 2):
+        page.locator("summary.r-row:visible").nth(row).click()
+    page.locator(".mcl").nth(2).locator(".m-option").nth(3).click()
+    page.reload()
+    expect_rows(page, [1, 2, 3])
+    expect_rows(page, [1, 3], "[open]")
+    expect(page.locator(".mcl").nth(2).locator(".m-grid:visible")).to_contain_text("for D")
+    page.go_back()
+    expect(page.locator(".mcl").nth(2).locator(".m-grid:visible")).to_contain_text("for A")
+    page.go_back()
+    expect_rows(page, [1], "[open]")
+    page.go_back()
+    page.go_back()
+    expect_rows(page, [1, 2, 3, 4, 5])
+    page.go_forward()
+    expect(page.get_by_label("Search")).to_have_value("turtle")
+
+
+def test_an_id_opens_its_question(new_page, url, expect_rows):
+    page = new_page(f"{url}#last", viewport={"width": 800, "height": 600})
+    expect(page.locator(".m-question").first).to_be_in_viewport()
+    for name, number in [(IDS[1], 1), ("twin~2", 3), (quote(IDS[1], ""), 1), ("5", 4), ("twin", 2)]:
+        page.goto(f"{url}#{name}")
+        expect_rows(page, [number], "[open]")
+    page.goto(f"{url}#nothing%?order=no&evidence=no&pick=no")
+    expect(page.get_by_role("alert")).to_have_text(
+        "No question in this report has the id nothing%."
+    )
+    expect_rows(page, range(9))
+
+
+def test_outcomes_ties_and_evidence_filter(new_page, url, expect_rows):
+    page = new_page(url)
+    expect(page.locator("button[value=all]")).to_contain_text("8 of 9 graded")
+    # Three wins against two losses, one of them the tie, is as even as five can be.
+    expect(page.locator(".r-outcomes p")).to_contain_text("p = 1, from 3 won and 2 lost")
+    expect(page.locator(".r-outcomes p")).to_contain_text("one against two: +18.8 points")
+    for label, numbers in [
+        ("Both right 2", [0, 7]),
+        ("Only one right 3", [1, 2, 3]),
+        ("Only two right 1", [4]),
+        ("Both wrong 1", [5]),
+        ("Either ties 1", [6]),
+    ]:
+        page.get_by_role("button", name=label).click()
+        expect_rows(page, numbers)
+    expect(page.locator(".r-wrong:visible")).to_have_count(0)
+    page.get_by_role("button", name="Either ties").click()
+    for value, numbers in [("first", [0]), ("missed", [1, 2]), ("none", [2])]:
+        page.get_by_label("Evidence").select_option(value)
+        expect_rows(page, numbers)
+    page.locator("summary.r-row:visible").click()
+    marked = page.locator(".m-passage").first.locator(".m-gold:visible")
+    expect(marked.first).to_be_visible()
+    assert "".join(marked.all_text_contents()).startswith("She carried it home")
+
+
+def test_search_margins_and_order(new_page, url, expect_rows, questions):
+    page = new_page(url)
+    for text, numbers in [
+        ("ZOË's \"friend", [7]),
+        ("zoe’s   “fr", [7]),
+        ("clinic. the vet", range(4)),
+    ]:
+        page.get_by_label("Search").fill(text)
+        expect_rows(page, numbers)
+    page.get_by_label("Search").fill("")
+    assert 0.995 < questions[0][0].margin < 1
+    page.get_by_label("Least margin").fill("100")
+    expect_rows(page, [0, 1, 2, 3, 7, 8])
+    page.get_by_label("Least margin").fill("")
+    page.get_by_label("Greatest margin").fill("33")
+    page.get_by_label("Order").select_option(label="Closest first")
+    expect_rows(page, [6, 4, 5])
+    page.get_by_label("Choices differ").check()
+    expect_rows(page, [4])
+
+
+def test_the_csv_has_the_rows_shown_as_text(new_page, url):
+    page = new_page(f"{url}#?outcome=right-right")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert download.value.suggested_filename == "f-report.csv"
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        first, second = csv.DictReader(file)
+    assert (first["id"], first["A"], first["two: choice"]) == ("q0", "her uncle Sam", "A")
+    assert first["one: evidence"].endswith("school.\nZara kept the turtle in a tub in the garage.")
+    assert (second["id"], second["question"]) == ("'=1+1", "'@Who is Zoe\u0308’s  “friend”?")
+
+
+def test_focus_and_headings_stay_in_view(new_page, url):
+    page = new_page(url, viewport={"width": 800, "height": 450})
+    page.locator("summary.r-row").last.focus()
+    for _ in range(8):
+        page.keyboard.press("Shift+Tab")
+        heading = page.locator(".r-heading").bounding_box()
+        assert (
+            0 <= heading["y"] <= page.locator(":focus").bounding_box()["y"] - heading["height"] + 1
+        )
+    expect(page.get_by_text(IDS[6])).to_be_visible()
+
+
+def test_a_long_passage_is_held_once_and_text_stays_text(show, seeded, long_question, markup):
+    why = WhatIf.of(seeded, long_question)
+    once, twice = (report_html("t", ["m"], [[why]] * n, credit) for n in (1, 2))
+    assert twice.count("On day 300 ") == once.count("On day 300 ") == 1
+    page = show(report_html(markup.id, [markup.id], [[why], [WhatIf.of(seeded, markup)]], credit))
+    for row in page.locator("summary.r-row").all():
+        row.click()
+    expect(page.locator(".m-question").last).to_have_text(markup.question)
+    expect(page.locator("img")).to_have_count(0)
+    for fold in page.locator(".m-fold").all():
+        fold.click()
+    numbers = page.locator(".m-passage").first.locator("sup")
+    expect(numbers).to_have_text([str(each.number) for each in why.sentences])
