@@ -210,7 +210,7 @@ def test_every_question_goes_through_each_scorers_own_forward(questions):
     model, calls = initial_model(PAPER, 0), []
     for name, scorer in model.scorers.items():
         scorer.register_forward_hook(lambda *_, name=name: calls.append(name))
-    Trainer(model, questions, RECIPE).run_epoch()
+    Trainer(model, questions, replace(RECIPE, shuffle=True)).run_epoch()
     assert calls == list(PAPER.scorers) * len(questions)
 
 

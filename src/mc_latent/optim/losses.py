@@ -25,7 +25,8 @@ def perceptron_loss(scores: Tensor, answer: Tensor, reduction: Reduction = "mean
         >>> perceptron_loss(torch.tensor([[1.0, 3.0], [2.0, 0.0]]), torch.tensor([0, 0]), "none")
         tensor([2., 0.])
     """
-    return margin_loss(scores, answer, 0.0, reduction)
+    # Unlike amax, max sends the whole gradient to the first of tied options.
+    return _excess(lambda scores: scores.max(-1).values, scores, answer, reduction)
 
 
 def margin_loss(
@@ -35,8 +36,8 @@ def margin_loss(
     if not 0 <= margin < torch.inf:
         raise InputError(f"margin: expected a finite number of at least 0, got {margin}")
 
-    def hinge(scores: Tensor, right: Tensor) -> Tensor:
-        # Unlike amax, max sends the whole gradient to the first of tied options.
+    def hinge(scores: Tensor) -> Tensor:
+        right = answer[..., None] == torch.arange(scores.shape[-1], device=scores.device)
         return torch.where(right, scores, scores + margin).max(-1).values
 
     return _excess(hinge, scores, answer, reduction)
@@ -46,13 +47,13 @@ def marginal_likelihood_loss(
     scores: Tensor, answer: Tensor, reduction: Reduction = "mean"
 ) -> Tensor:
     """-log p(answer), for scores that are log-partitions over each option's hidden variables."""
-    return _excess(lambda scores, _: scores.logsumexp(-1), scores, answer, reduction)
+    return _excess(lambda scores: scores.logsumexp(-1), scores, answer, reduction)
 
 
 def _excess(
-    rival: Callable[[Tensor, Tensor], Tensor], scores: Tensor, answer: Tensor, reduction: Reduction
+    rival: Callable[[Tensor], Tensor], scores: Tensor, answer: Tensor, reduction: Reduction
 ) -> Tensor:
-    """`rival(scores, is_right)` minus the right option's score."""
+    """`rival(scores)` minus the right option's score."""
     if reduction not in ("mean", "sum", "none"):
         raise InputError(f"reduction: expected 'mean', 'sum' or 'none', got {reduction!r}")
     if scores.ndim == 0 or answer.shape != scores.shape[:-1] or answer.dtype != torch.long:
@@ -67,8 +68,7 @@ def _excess(
     except RuntimeError as error:
         raise InputError(f"answer: expected indices in 0..{options - 1}: {error}") from error
     impossible = gold == -torch.inf
-    right = index == torch.arange(options, device=scores.device)
-    losses = rival(scores.masked_fill(impossible, 0), right) - gold.squeeze(-1)
+    losses = rival(scores.masked_fill(impossible, 0)) - gold.squeeze(-1)
     losses = losses.masked_fill(impossible.squeeze(-1), torch.inf)
     if reduction == "none":
         return losses

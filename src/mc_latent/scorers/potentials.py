@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
+from mc_latent.features.columns import Columns
 from mc_latent.features.table import Table
 from mc_latent.features.trees import Trees
 
@@ -11,8 +12,8 @@ from mc_latent.features.trees import Trees
 class LinearPotential(nn.Module):
     """A weight for each feature of a table, drawn from U[0, 1] as in Algorithm 2.
 
-    A feature counts as `weight * scale + prior`. `weight` may be given leading dimensions, one
-    row for each of several independent models; the scores then gain the same ones.
+    A feature counts as `weight * scale + prior`. `weight` may be given a first axis, with a
+    row for each of several independent models; the scores then gain it too.
     """
 
     stackable = True
@@ -33,22 +34,11 @@ class LinearPotential(nn.Module):
         return torch.addcmul(self.prior, self.weight, self.scale)
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
-        values = batch.features[self.table.name]
-        weight = self.effective_weight()
-        scores = weight @ values.view(-1, values.shape[-1]).to(weight.dtype).T
-        return spread(scores.view(*weight.shape[:-1], *values.shape[:-1]), self.table, trees)
+        columns = batch.columns(self.table, trees, self.weight.dtype)
+        return columns.spread(columns.weighed(self.effective_weight()))
 
     def extra_repr(self) -> str:
         return f"{self.table.name}, {len(self.table.features)} features"
-
-
-def spread(scores: Tensor, table: Table, trees: Trees | None) -> Tensor:
-    """Give each state the score of its sentence, or each pair of states that of its sentences."""
-    if trees is not None and table.scope == "sentence":
-        return trees.at_sentences(scores)
-    if trees is not None and table.scope == "sentence pair":
-        return trees.at_sentence_pairs(scores)
-    return scores[..., None] if trees is not None and table.scope == "word" else scores
 
 
 class SumPotential(nn.ModuleList):
@@ -57,5 +47,12 @@ class SumPotential(nn.ModuleList):
     stackable = True
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
+        if all(type(each) is LinearPotential for each in self):
+            laid_out = [batch.columns(each.table, trees, each.weight.dtype) for each in self]
+            # Where the same few entries are real, the padding is filled in only once.
+            if all(each.entries is laid_out[0].entries is not None for each in laid_out):
+                weights = [each.effective_weight() for each in self]
+                first, *rest = map(Columns.weighed, laid_out, weights)
+                return laid_out[0].spread(sum(rest, first))
         first, *rest = (potential(batch, trees) for potential in self)
         return sum(rest, first)

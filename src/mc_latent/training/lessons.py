@@ -35,8 +35,15 @@ class Curriculum:
     """The steps of each epoch for one run, or for a stack that takes a question at a time."""
 
     def __init__(
-        self, questions: Sequence[Encoded], runs: Sequence[Run], recipe: Recipe, like: Tensor
+        self,
+        questions: Sequence[Encoded],
+        runs: Sequence[Run],
+        recipe: Recipe,
+        like: Tensor,
+        size: int,
     ) -> None:
+        """`like` has the batches' device and precision, and `size` is the questions in a step."""
+        self._size = size
         for number, question in enumerate(questions, 1):
             if question.example.answer is None:
                 raise InputError(f"training question {question.example.id or number} has no answer")
@@ -56,14 +63,14 @@ class Curriculum:
         self._kept: dict[tuple[int, ...], Step] = {}
 
     def __len__(self) -> int:
-        return -(-int(self._learns.any(1).sum()) // self._recipe.step_size)
+        return -(-int(self._learns.any(1).sum()) // self._size)
 
     def steps(self, epoch: int) -> Iterator[Step]:
         order = np.flatnonzero(self._learns.any(1)).tolist()
         if self._recipe.shuffles:
             order.sort(key=lambda place: self._lot(place, epoch))
-        recurs = self._recipe.step_size == 1 or not self._recipe.shuffles
-        for places in map(tuple, chunked(order, self._recipe.step_size)):
+        recurs = self._size == 1 or not self._recipe.shuffles
+        for places in map(tuple, chunked(order, self._size)):
             step = self._kept.get(places) or self._step(places)
             if recurs:
                 self._kept[places] = step
@@ -77,13 +84,17 @@ class Curriculum:
 
     def _step(self, places: Sequence[int]) -> Step:
         # Like sizes go together, so that a step that must be split is padded least.
-        questions = sorted((self._questions[n] for n in places), key=lambda q: len(q.sentences))
+        questions = [self._questions[place] for place in places]
+        if self._recipe.step_size > 1:
+            questions.sort(key=lambda question: len(question.sentences))
         lessons = []
         for batch in batches(questions, len(questions)):
-            moved = batch.to(self._like.device, self._like.dtype)
+            moved = batch.to(self._like.device, self._like.dtype).for_reuse()
             marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
             lessons.append(
-                Lesson(moved, held_to_evidence(moved) if marked and batch.trees else None)
+                Lesson(
+                    moved, held_to_evidence(moved).for_reuse() if marked and batch.trees else None
+                )
             )
         learners = torch.from_numpy(self._learns[places[0]])
         return Step(lessons, None if learners.all() else learners.to(self._like, non_blocking=True))

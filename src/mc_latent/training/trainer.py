@@ -20,10 +20,12 @@ from mc_latent.optim import (
 )
 from mc_latent.training.lessons import Curriculum, Lesson, Step
 from mc_latent.training.recipe import Recipe, Run
+from mc_latent.training.stacking import is_stackable
 
 MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 """From parameter groups to an optimizer, such as `partial(torch.optim.RMSprop, lr=0.01)`."""
 
+_LOOKAHEAD = 4
 _LOSSES: dict[str, Callable[..., Tensor]] = {
     "perceptron": perceptron_loss,
     "margin": margin_loss,
@@ -60,7 +62,6 @@ class Trainer:
         if not self._weights:
             raise InputError("the model has no weight to learn")
         like = next(iter(self._weights.values())).detach()
-        self._curriculum = Curriculum(questions, runs, recipe, like)
         # Each run of a stack has its own rate, which therefore weighs its loss.
         self._rates = like.new_tensor([[run.rate] for run in runs]) if len(runs) > 1 else None
         groups = self._groups(runs[0].rate if len(runs) == 1 else 1.0)
@@ -79,6 +80,15 @@ class Trainer:
         self._device = like.device
         # A right answer moves nothing, but to look would make a GPU wait at every step.
         self._skips = bool(self._averager) and recipe.loss == "perceptron" and like.is_cpu
+        # Between mistakes a lone model stands still, so it can score the next few questions at once.
+        self._looks_ahead = (
+            self._skips
+            and (len(runs), recipe.step_size, recipe.shuffles) == (1, 1, False)
+            and is_stackable(self.model)
+            and not (recipe.use_evidence and any(each.example.evidence for each in questions))
+        )
+        size = _LOOKAHEAD if self._looks_ahead else recipe.step_size
+        self._curriculum = Curriculum(questions, runs, recipe, like, size)
 
     def run_epoch(self) -> list[float]:
         """One pass over the questions. Returns each run's share of mistakes."""
@@ -90,7 +100,7 @@ class Trainer:
                     self.optimizer.param_groups, self._first_rates, strict=False
                 ):
                     group["lr"] = rate * max(1 - progress, 0)
-                mistakes += self._learn(step)
+                mistakes += self._learn_ahead(step) if self._looks_ahead else self._learn(step)
         self.epoch += 1
         if not torch.stack([each.isfinite().all() for each in self._weights.values()]).all():
             raise InputError(f"training diverged in epoch {self.epoch}; try a lower rate")
@@ -148,7 +158,7 @@ class Trainer:
 
     def _learn(self, step: Step) -> list[Tensor]:
         """Lines 6 to 12 of Algorithm 2, for any loss. Returns which questions were got wrong."""
-        mistakes, moved, weights = [], False, list(self._weights.values())
+        mistakes, moved = [], False
         for lesson in step.lessons:
             scores = self.model(lesson.batch, self._recipe.loss == "marginal_likelihood")
             wrong = scores.argmax(-1) != lesson.batch.answer
@@ -157,10 +167,7 @@ class Trainer:
             mistakes.append(wrong)
             if (self._skips and not lesson.taught and not wrong.any()) or not scores.requires_grad:
                 continue
-            if not moved:
-                for weight in weights:
-                    weight.grad = None
-            self._loss(scores, lesson, step.learners).backward(inputs=weights)
+            self._differentiate(self._loss(scores, lesson, step.learners), afresh=not moved)
             moved = True
         if self._averager and not moved:
             self._averager.skip(rows=step.learners)
@@ -169,6 +176,28 @@ class Trainer:
         elif moved:
             self.optimizer.step()
         return mistakes
+
+    def _learn_ahead(self, step: Step) -> list[Tensor]:
+        """`_learn` for each of a few questions in turn, which are scored again after an update."""
+        mistakes: list[bool] = []
+        for batch, _ in step.lessons:
+            done = 0
+            while done < len(batch):
+                scores = self.model(batch)
+                wrong = (scores.argmax(-1) != batch.answer).tolist()[done:]
+                right = wrong.index(True) if any(wrong) else len(wrong)
+                self.optimizer.skip(right)  # type: ignore[attr-defined]
+                mistakes, done = mistakes + wrong[: right + 1], done + right + 1
+                if any(wrong):
+                    self._differentiate(perceptron_loss(scores[done - 1], batch.answer[done - 1]))
+                    self.optimizer.step()
+        return [torch.tensor(mistakes)]
+
+    def _differentiate(self, loss: Tensor, afresh: bool = True) -> None:
+        weights = list(self._weights.values())
+        for weight in weights if afresh else ():
+            weight.grad = None
+        loss.backward(inputs=weights)
 
     def _loss(self, scores: Tensor, lesson: Lesson, learners: Tensor | None) -> Tensor:
         loss = self._recipe.loss
