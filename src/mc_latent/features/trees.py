@@ -45,6 +45,7 @@ class Trees:
     """The order in which `TreeCRF` passes messages."""
     states_are_sentences: bool
     """Whether state k of every variable is sentence k."""
+    has_edges: bool
     _indices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
@@ -63,6 +64,7 @@ class Trees:
             tensor(allowed),
             Schedule(tensor(heads), tensor(allowed.any(-1))),
             bool(((sentences == np.arange(sentences.shape[-1])) | (sentences < 0)).all()),
+            bool((heads >= 0).any()),
         )
 
     def at_sentences(self, scores: Tensor) -> Tensor:

@@ -33,7 +33,8 @@ class LatentScorer(nn.Module):
     def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The node and edge scores. Override this where the two share their work."""
         trees = batch.trees[self.structure.name]
-        edge = None if self.edge is None else self.edge(batch, trees)
+        is_read = trees.has_edges or self.node is None
+        edge = self.edge(batch, trees) if self.edge is not None and is_read else None
         if self.node is None:
             return edge.new_zeros(()).expand(edge.shape[:-1]), edge  # type: ignore[union-attr]
         return self.node(batch, trees), edge

@@ -39,7 +39,7 @@ def train_further(
     cached: bool,
 ) -> list[dict[str, float]]:
     """The model changes only once all has gone well. Returns the learning curve."""
-    recipe, run = _recipe(model, {"patience": _PATIENCE if dev else None, **settings})
+    recipe, run = settings_for(model, {"patience": _PATIENCE if dev else None, **settings})
     recipe.check(model)
     if not learned_weights(model, recipe):
         raise InputError("the model has no weight to learn")
@@ -78,7 +78,8 @@ def inherited_recipe(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in known.items() if key not in _OF_ONE_RUN}
 
 
-def _recipe(model: Model, given: Mapping[str, Any]) -> tuple[Recipe, Run]:
+def settings_for(model: Model, given: Mapping[str, Any]) -> tuple[Recipe, Run]:
+    """What `given` asks for, and otherwise what the model was trained with."""
     known = [*(each.name for each in fields(Recipe)), "rate", "seed"]
     if unknown := [key for key in given if key not in known]:
         raise InputError(f"fit has no setting {unknown[0]!r}; choose from {', '.join(known)}")

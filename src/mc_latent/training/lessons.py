@@ -83,19 +83,16 @@ class Curriculum:
         return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
 
     def _step(self, places: Sequence[int]) -> Step:
-        # Like sizes go together, so that a step that must be split is padded least.
         questions = [self._questions[place] for place in places]
         if self._recipe.step_size > 1:
+            # Like sizes go together, so that a step that must be split is padded least.
             questions.sort(key=lambda question: len(question.sentences))
         lessons = []
         for batch in batches(questions, len(questions)):
             moved = batch.to(self._like.device, self._like.dtype).for_reuse()
             marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
-            lessons.append(
-                Lesson(
-                    moved, held_to_evidence(moved).for_reuse() if marked and batch.trees else None
-                )
-            )
+            taught = held_to_evidence(moved).for_reuse() if marked and batch.trees else None
+            lessons.append(Lesson(moved, taught))
         learners = torch.from_numpy(self._learns[places[0]])
         return Step(lessons, None if learners.all() else learners.to(self._like, non_blocking=True))
 

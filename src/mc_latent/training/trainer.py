@@ -25,7 +25,8 @@ from mc_latent.training.stacking import is_stackable
 MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 """From parameter groups to an optimizer, such as `partial(torch.optim.RMSprop, lr=0.01)`."""
 
-_LOOKAHEAD = 4
+_LOOKAHEAD = 3
+"""About the questions between two mistakes. More would only add padding."""
 _LOSSES: dict[str, Callable[..., Tensor]] = {
     "perceptron": perceptron_loss,
     "margin": margin_loss,
@@ -80,7 +81,7 @@ class Trainer:
         self._device = like.device
         # A right answer moves nothing, but to look would make a GPU wait at every step.
         self._skips = bool(self._averager) and recipe.loss == "perceptron" and like.is_cpu
-        # Between mistakes a lone model stands still, so it can score the next few questions at once.
+        # Between mistakes a lone model stands still, so it can score a few questions at once.
         self._looks_ahead = (
             self._skips
             and (len(runs), recipe.step_size, recipe.shuffles) == (1, 1, False)
@@ -165,7 +166,7 @@ class Trainer:
             if step.learners is not None:
                 wrong = wrong * step.learners[:, None]
             mistakes.append(wrong)
-            if (self._skips and not lesson.taught and not wrong.any()) or not scores.requires_grad:
+            if self._skips and not lesson.taught and not wrong.any():
                 continue
             self._differentiate(self._loss(scores, lesson, step.learners), afresh=not moved)
             moved = True
@@ -197,7 +198,8 @@ class Trainer:
         weights = list(self._weights.values())
         for weight in weights if afresh else ():
             weight.grad = None
-        loss.backward(inputs=weights)
+        if loss.requires_grad:
+            loss.backward(inputs=weights)
 
     def _loss(self, scores: Tensor, lesson: Lesson, learners: Tensor | None) -> Tensor:
         loss = self._recipe.loss
