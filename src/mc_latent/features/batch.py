@@ -71,7 +71,9 @@ class Batch:
 
     def columns(self, table: Table, trees: Trees | None, dtype: torch.dtype) -> Columns:
         """A table as the matrix that weights multiply, for the options or for these trees."""
-        kept, key = {} if self._columns is None else self._columns, (table.name, id(trees), dtype)
+        is_own = trees is None or any(trees is each for each in self.trees.values())
+        kept = self._columns if is_own and self._columns is not None else {}
+        key = table.name, id(trees), dtype
         if key not in kept:
             values = self.features[table.name].to(dtype)
             kept[key] = columns(values, table.scope, trees, self.option_mask.shape[1])

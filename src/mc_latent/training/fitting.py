@@ -12,6 +12,7 @@ from mc_latent.errors import InputError
 from mc_latent.features.batch import Encoded
 from mc_latent.model.model import Architecture, Model
 from mc_latent.training.initial import initial_models
+from mc_latent.training.lessons import Lessons
 from mc_latent.training.recipe import Recipe, Run
 from mc_latent.training.splits import Split
 from mc_latent.training.stacking import is_stackable, stack, unstack
@@ -49,6 +50,7 @@ class Fitting:
             range(len(runs)), lambda n: (recipe.shuffles and runs[n].seed) if together else n
         )
         self._trainers: list[tuple[Trainer, list[int], list[Model]]] = []
+        lessons = Lessons(questions)
         for rows in groups.values():
             for sums in zip(*(self._latest[row].trainees() for row in rows), strict=True):
                 if learned_weights(sums[0], recipe):
@@ -56,7 +58,7 @@ class Fitting:
                     # In float64, stacking changes no decision. Apple's GPUs have none.
                     if together and not copy.temperature.is_mps:
                         copy.double()
-                    trainer = Trainer(copy, questions, recipe, [runs[n] for n in rows], optimizer)
+                    trainer = Trainer(copy, lessons, recipe, [runs[n] for n in rows], optimizer)
                     self._trainers.append((trainer, rows, list(sums)))
 
     @property

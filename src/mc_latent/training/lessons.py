@@ -31,70 +31,70 @@ class Step(NamedTuple):
     """[runs]: which of a stack's runs learn from it; None if all do."""
 
 
-class Curriculum:
-    """The steps of each epoch for one run, or for a stack that takes a question at a time."""
+class Lessons:
+    """Makes batches of training questions. Runs that share it share the batches that recur."""
 
-    def __init__(
-        self,
-        questions: Sequence[Encoded],
-        runs: Sequence[Run],
-        recipe: Recipe,
-        like: Tensor,
-        size: int,
-    ) -> None:
-        """`like` has the batches' device and precision, and `size` is the questions in a step."""
-        self._size = size
+    def __init__(self, questions: Sequence[Encoded]) -> None:
         for number, question in enumerate(questions, 1):
             if question.example.answer is None:
                 raise InputError(f"training question {question.example.id or number} has no answer")
-        self._learns = np.ones((len(questions), len(runs)), bool)
+        self.questions = questions
+        self._kept: dict[tuple, list[Lesson]] = {}
+
+    def of(self, places: Sequence[int], recipe: Recipe, like: Tensor) -> list[Lesson]:
+        """These questions, on the device and in the precision of `like`."""
+        key = *places, like.device, like.dtype
+        if key in self._kept:
+            return self._kept[key]
+        questions, lessons = [self.questions[place] for place in places], []
+        if recipe.step_size > 1:
+            # Like sizes go together, so that a step that must be split is padded least.
+            questions.sort(key=lambda question: len(question.sentences))
+        for batch in batches(questions, len(questions)):
+            moved = batch.to(like.device, like.dtype).for_reuse()
+            marked = recipe.use_evidence and any(each.evidence for each in batch.examples)
+            taught = held_to_evidence(moved).for_reuse() if marked and batch.trees else None
+            lessons.append(Lesson(moved, taught))
+        if recipe.step_size == 1 or not recipe.shuffles:
+            self._kept[key] = lessons
+        return lessons
+
+
+class Curriculum:
+    """The steps of each epoch, `size` questions each, for one run or for a stack."""
+
+    def __init__(
+        self, lessons: Lessons, runs: Sequence[Run], recipe: Recipe, like: Tensor, size: int
+    ) -> None:
+        self._lessons, self._recipe, self._like, self._size = lessons, recipe, like, size
+        self._seed = runs[0].seed
+        learns = np.ones((len(lessons.questions), len(runs)), bool)
         for column, run in enumerate(runs):
-            self._learns[list(run.held_out), column] = False
-        self.counts = self._learns.sum(0)
+            learns[list(run.held_out), column] = False
+        self.counts = learns.sum(0)
         """How many questions each run learns from."""
         if not self.counts.all():
             raise InputError("there is no question to train on")
-        self._questions, self._recipe, self._seed, self._like = (
-            questions,
-            recipe,
-            runs[0].seed,
-            like,
-        )
-        self._kept: dict[tuple[int, ...], Step] = {}
+        self._places = np.flatnonzero(learns.any(1)).tolist()
+        alike = len({run.held_out for run in runs}) == 1
+        self._learners = None if alike else torch.from_numpy(learns).to(like, non_blocking=True)
 
     def __len__(self) -> int:
-        return -(-int(self._learns.any(1).sum()) // self._size)
+        return -(-len(self._places) // self._size)
 
     def steps(self, epoch: int) -> Iterator[Step]:
-        order = np.flatnonzero(self._learns.any(1)).tolist()
+        order = self._places
         if self._recipe.shuffles:
-            order.sort(key=lambda place: self._lot(place, epoch))
-        recurs = self._size == 1 or not self._recipe.shuffles
-        for places in map(tuple, chunked(order, self._size)):
-            step = self._kept.get(places) or self._step(places)
-            if recurs:
-                self._kept[places] = step
-            yield step
+            order = sorted(order, key=lambda place: self._lot(place, epoch))
+        for places in chunked(order, self._size):
+            learners = None if self._learners is None else self._learners[places[0]]
+            yield Step(self._lessons.of(places, self._recipe, self._like), learners)
 
     def _lot(self, place: int, epoch: int) -> bytes:
         """Drawn from the question's text, so that holding others out does not reorder the rest."""
-        example = self._questions[place].example
+        example = self._lessons.questions[place].example
         key = self._seed, epoch, example.passage[:100], example.question, example.options
         return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
-
-    def _step(self, places: Sequence[int]) -> Step:
-        questions = [self._questions[place] for place in places]
-        if self._recipe.step_size > 1:
-            # Like sizes go together, so that a step that must be split is padded least.
-            questions.sort(key=lambda question: len(question.sentences))
-        lessons = []
-        for batch in batches(questions, len(questions)):
-            moved = batch.to(self._like.device, self._like.dtype).for_reuse()
-            marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
-            taught = held_to_evidence(moved).for_reuse() if marked and batch.trees else None
-            lessons.append(Lesson(moved, taught))
-        learners = torch.from_numpy(self._learns[places[0]])
-        return Step(lessons, None if learners.all() else learners.to(self._like, non_blocking=True))
 
 
 def held_to_evidence(batch: Batch) -> Batch:

@@ -18,7 +18,7 @@ from mc_latent.optim import (
     marginal_likelihood_loss,
     perceptron_loss,
 )
-from mc_latent.training.lessons import Curriculum, Lesson, Step
+from mc_latent.training.lessons import Curriculum, Lesson, Lessons, Step
 from mc_latent.training.recipe import Recipe, Run
 from mc_latent.training.stacking import is_stackable
 
@@ -51,13 +51,14 @@ class Trainer:
     def __init__(
         self,
         module: nn.Module,
-        questions: Sequence[Encoded],
+        questions: Sequence[Encoded] | Lessons,
         recipe: Recipe = Recipe(),
         runs: Sequence[Run] = (Run(),),
         optimizer: Optimizer | MakeOptimizer | None = None,
     ) -> None:
         self.model = module if isinstance(module, Model) else Model({"scorer": module})
         self.epoch = 0
+        lessons = questions if isinstance(questions, Lessons) else Lessons(questions)
         self._recipe, self._seed = recipe, runs[0].seed
         self._weights = learned_weights(self.model, recipe)
         if not self._weights:
@@ -86,28 +87,27 @@ class Trainer:
             self._skips
             and (len(runs), recipe.step_size, recipe.shuffles) == (1, 1, False)
             and is_stackable(self.model)
-            and not (recipe.use_evidence and any(each.example.evidence for each in questions))
+            and not (
+                recipe.use_evidence and any(each.example.evidence for each in lessons.questions)
+            )
         )
         size = _LOOKAHEAD if self._looks_ahead else recipe.step_size
-        self._curriculum = Curriculum(questions, runs, recipe, like, size)
+        self._curriculum = Curriculum(lessons, runs, recipe, like, size)
 
     def run_epoch(self) -> list[float]:
         """One pass over the questions. Returns each run's share of mistakes."""
+        if self._first_rates and self.epoch >= self._recipe.epochs:
+            raise InputError(f"the rate has fallen to 0 after the recipe's {self.epoch} epochs")
         mistakes = []
         with self._learning():
             for number, step in enumerate(self._curriculum.steps(self.epoch)):
-                progress = (self.epoch + number / len(self._curriculum)) / self._recipe.epochs
-                for group, rate in zip(
-                    self.optimizer.param_groups, self._first_rates, strict=False
-                ):
-                    group["lr"] = rate * max(1 - progress, 0)
+                self._set_rates(self.epoch + number / len(self._curriculum))
                 mistakes += self._learn_ahead(step) if self._looks_ahead else self._learn(step)
         self.epoch += 1
         if not torch.stack([each.isfinite().all() for each in self._weights.values()]).all():
             raise InputError(f"training diverged in epoch {self.epoch}; try a lower rate")
-        return (
-            torch.cat(mistakes, -1).sum(-1).numpy(force=True) / self._curriculum.counts
-        ).tolist()
+        totals = torch.cat(mistakes, -1).sum(-1).numpy(force=True)
+        return (totals / self._curriculum.counts).tolist()
 
     @contextmanager
     def result(self) -> Iterator[Model]:
@@ -145,12 +145,17 @@ class Trainer:
             by_factor.setdefault(factors[-1] if factors else 1.0, []).append(weight)
         return [{"params": each, "lr": rate * factor} for factor, each in by_factor.items()]
 
+    def _set_rates(self, epochs_done: float) -> None:
+        for group, rate in zip(self.optimizer.param_groups, self._first_rates, strict=False):
+            group["lr"] = rate * (1 - epochs_done / self._recipe.epochs)
+
     @contextmanager
     def _learning(self) -> Iterator[None]:
         """Dropout on, with draws that depend on the seed and the epoch alone."""
         was_training, devices = self.model.training, [self._device] * (self._device.type == "cuda")
         with torch.random.fork_rng(devices), torch.enable_grad():
-            torch.manual_seed(np.random.SeedSequence([self._seed, self.epoch]).generate_state(1)[0])
+            seed = int(np.random.SeedSequence([self._seed, self.epoch]).generate_state(1)[0])
+            (torch if devices else torch.default_generator).manual_seed(seed)
             self.model.train()
             try:
                 yield
