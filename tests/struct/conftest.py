@@ -7,5 +7,5 @@ from mc_latent.struct import fused
 def path(request, monkeypatch):
     """Runs a test by the compiled kernel, and again by the tensor recurrence alone."""
     if request.param == "tensors":
-        monkeypatch.setattr(fused, "kernel_for", lambda device: None)
+        monkeypatch.setattr(fused, "kernel_for", lambda node, edge: None)
     return request.param

@@ -18,7 +18,7 @@ _FUSED = fused.IN_MAX | fused.IN_LOG
 
 def infer(name: str, schedule: Schedule, node: Tensor, edge: Tensor | None, *extra: Any) -> Tensor:
     """A quantity of float32 or float64 potentials. `extra` is as in `QUANTITIES`."""
-    kernel = fused.kernel_for(node.device) if name in _FUSED else None
+    kernel = fused.kernel_for(node, edge) if name in _FUSED else None
     if kernel is None:
         with torch.set_grad_enabled(torch.is_grad_enabled() and name not in DISCRETE):
             return QUANTITIES[name](schedule, node, edge, *extra)

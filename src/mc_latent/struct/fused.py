@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 import torch
@@ -15,10 +16,20 @@ IN_LOG = frozenset({"log_partition", "log_prob", "marginals", "edge_marginals"})
 WITH_GRADIENT = frozenset({"max", "log_partition", "log_prob"})
 
 
+def kernel_for(node: Tensor, edge: Tensor | None) -> ModuleType | None:
+    """The module whose `launch` and `zeros` serve these potentials, if there is one."""
+    if node.is_cpu:
+        return _load("cpu")
+    kernel = _load("cuda") if node.is_cuda else None
+    return kernel if kernel and kernel.fits(node, edge) else None
+
+
 @cache
-def kernel_for(device: torch.device) -> ModuleType | None:
-    """The module that has the device's `launch` and `zeros`, imported on first use."""
-    return import_module("mc_latent.struct.cpu.launch") if device.type == "cpu" else None
+def _load(device: str) -> ModuleType | None:
+    """On first use, since Numba and Triton are slow to import. Triton comes with torch on Linux."""
+    if device == "cuda" and (torch.version.hip or not find_spec("triton")):
+        return None
+    return import_module(f"mc_latent.struct.{device}.launch")
 
 
 def value(

@@ -53,7 +53,7 @@ def _potentials(tensors: Sequence[Tensor]) -> list[Any]:
 @torch.library.custom_op("mc_latent::infer", mutates_args=())
 def _operator(name: str, arities: list[int], table: Tensor, tensors: list[Tensor]) -> list[Tensor]:
     schedule = Schedule.of_table(table)
-    kernel = fused.kernel_for(tensors[0].device)
+    kernel = fused.kernel_for(*_potentials(tensors[:2]))
     if kernel and len(arities) == 1 and name in fused.WITH_GRADIENT:
         *inputs, weights = tensors
         node, edge = fused.gradients(kernel, name, weights, True, schedule, *_potentials(inputs))

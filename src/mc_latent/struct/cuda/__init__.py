@@ -1,0 +1,1 @@
+"""Max and Log inference on NVIDIA GPUs, in one Triton kernel with a program for each tree."""
