@@ -1,4 +1,4 @@
-"""Time TreeCRF beside torch-struct, PGMax and JAX on the same inputs; print Markdown tables.
+"""Time TreeCRF beside its peers on the same inputs, and print Markdown tables.
 
 docs/tree-crf.md has the command. Each result is checked against the peer's before it is timed.
 """
@@ -7,10 +7,12 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
+import inference_peers as peers
 import torch
-from inference_peers import Peer, jax_scan_chain, pgmax_trees, torch_struct_chain
+from inference_peers import Peer, Problem
 from torch import Tensor
 
 from mc_latent.struct import Schedule, TreeCRF
@@ -18,17 +20,31 @@ from mc_latent.struct import Schedule, TreeCRF
 Size = tuple[int, int, int]
 
 SMALL, MEDIUM, LARGE, WIDE = (4, 10, 20), (256, 10, 20), (256, 32, 32), (32, 64, 100)
-UNTUNED = [(48, 23, 7), (19, 17, 45)]
-CHAIN_QUANTITIES = ["max", "argmax", "log_partition", "marginals"]
-COMPARISONS: dict[str, tuple[Callable[..., Peer], bool, list[str], list[Size]]] = {
+ODD, TAGGING = [(48, 23, 7), (19, 17, 45)], (32, 50, 20)
+UNTUNED = [(7, 41, 13), (100, 15, 58)]
+QUANTITIES = ["max", "argmax", "log_partition", "marginals"]
+
+
+class Comparison(NamedTuple):
+    peer: Callable[[str, Problem], Peer]
+    quantities: list[str]
+    sizes: list[Size]
+    chains: bool = True
+    shared: bool = False
+
+
+COMPARISONS = {
+    "JAX": Comparison(
+        peers.jax_scan_chain, [*QUANTITIES, "loss"], [SMALL, *ODD, MEDIUM, LARGE, WIDE, *UNTUNED]
+    ),
     # At WIDE, torch-struct's first product alone has 32 * 32 * 100^3 entries, or 4 GB.
-    "torch-struct": (torch_struct_chain, True, CHAIN_QUANTITIES, [SMALL, MEDIUM, LARGE, *UNTUNED]),
-    "PGMax": (pgmax_trees, False, ["max_marginals"], [SMALL, (64, 10, 20), MEDIUM, *UNTUNED]),
-    "JAX": (jax_scan_chain, True, ["max", "marginals"], [SMALL, MEDIUM, LARGE, WIDE, *UNTUNED]),
+    "torch-struct": Comparison(peers.torch_struct_chain, QUANTITIES, [SMALL, *ODD, MEDIUM]),
+    "pytorch-crf": Comparison(peers.pytorch_crf_chain, ["argmax", "loss"], [TAGGING], shared=True),
+    "PGMax": Comparison(peers.pgmax_trees, ["max_marginals"], [SMALL, *ODD, MEDIUM], chains=False),
 }
 
 
-def make_inputs(size: Size, chains: bool) -> tuple[Tensor, Tensor, Tensor]:
+def make_problem(size: Size, chains: bool, shared: bool, device: str) -> Problem:
     """Normal scores on chains, or on trees in which each node's head is a random earlier node."""
     batch, nodes, states = size
     torch.manual_seed(0)
@@ -36,82 +52,89 @@ def make_inputs(size: Size, chains: bool) -> tuple[Tensor, Tensor, Tensor]:
     if chains:
         heads[:] = torch.arange(nodes) - 1
     heads[:, 0] = -1
-    return torch.randn(batch, nodes, states), torch.randn(batch, nodes, states, states), heads
+    edge = torch.randn((states, states) if shared else (*size, states))
+    tensors = torch.randn(size), edge, heads, torch.randint(states, (batch, nodes))
+    return Problem(*(tensor.to(device) for tensor in tensors))
 
 
-def infer(quantity: str, node: Tensor, edge: Tensor, trees: Tensor | Schedule) -> Tensor:
-    return getattr(TreeCRF(node, edge, trees), quantity)
+def ours(quantity: str, problem: Problem, trees: Tensor | Schedule) -> Callable[[], Tensor]:
+    node, edge, _, labels = problem
+    if quantity != "loss":
+        return lambda: getattr(TreeCRF(node, edge, trees), quantity)
+    inputs = node.detach().requires_grad_(), edge.detach().requires_grad_()
+    return lambda: torch.autograd.grad(-TreeCRF(*inputs, trees).log_prob(labels).sum(), inputs)[0]
 
 
-def milliseconds(clock: Callable[[], float], *calls: Callable[[], Any]) -> list[float]:
-    """The best time of each call, taking turns so that all meet the same machine."""
-    best = [float("inf")] * len(calls)
+def milliseconds(device: str, *calls: Callable[[], Any]) -> list[float]:
+    """The median time of each call, taking turns so that all meet the same machine."""
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    times: list[list[float]] = [[] for _ in calls]
     for _ in range(3):
-        for index, call in enumerate(calls):
-            stop = time.perf_counter() + 0.08
-            while True:
-                start = clock()
+        for own, call in zip(times, calls, strict=True):
+            stop = time.perf_counter() + 0.04
+            while (start := time.perf_counter()) < stop:
                 call()
-                best[index] = min(best[index], 1e3 * (clock() - start))
-                if time.perf_counter() > stop:
-                    break
-    return best
+                wait()
+                own.append(1e3 * (time.perf_counter() - start))
+    return [median(own) for own in times]
 
 
-def check(quantity: str, ours: Tensor, theirs: Tensor) -> None:
+def check(quantity: str, found: Tensor, theirs: Tensor) -> None:
     if quantity == "max_marginals":
         # Belief propagation knows them only up to a constant for each node.
-        ours, theirs = (x - x.amax(-1, keepdim=True) for x in (ours, theirs))
-    torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=1e-4)
+        found, theirs = (x - x.amax(-1, keepdim=True) for x in (found, theirs))
+    torch.testing.assert_close(found.cpu(), theirs.cpu(), atol=2e-4, rtol=1e-4, check_dtype=False)
 
 
-def against(name: str, clock: Callable[[], float]) -> Iterator[list[str]]:
-    peer, chains, quantities, sizes = COMPARISONS[name]
-    yield ["size", "quantity", name, "TreeCRF", "speed-up", "with schedule", "speed-up", "one read"]
+def against(name: str, device: str) -> Iterator[list[str]]:
+    peer, quantities, sizes, chains, shared = COMPARISONS[name]
+    yield ["size", "quantity", name, "from heads", "speed-up", "from a Schedule", "speed-up"]
     for size in sizes:
-        node, edge, heads = make_inputs(size, chains)
+        problem = make_problem(size, chains, shared, device)
         for quantity in quantities:
-            run, convert = peer(quantity, node, edge, heads)
-            reused = partial(infer, quantity, node, edge, Schedule(heads))
-            rebuilt = partial(infer, quantity, node, edge, heads)
-            check(quantity, reused(), convert(run()))
-            theirs, *ours, read = milliseconds(clock, run, reused, rebuilt, edge.sum)
-            cells = [cell for ms in ours for cell in (f"{ms:.3f}", f"{theirs / ms:.1f}x")]
-            yield [str(size), quantity, f"{theirs:.3f}", *cells, f"{read:.3f}"]
+            run, convert = peer(quantity, problem)
+            calls = [ours(quantity, problem, x) for x in (problem.heads, Schedule(problem.heads))]
+            check(quantity, calls[0](), convert(run()))
+            theirs, *times = milliseconds(device, run, *calls)
+            cells = [cell for ms in times for cell in (f"{ms:.3f}", f"{theirs / ms:.1f}x")]
+            yield [str(size), quantity, f"{theirs:.3f}", *cells]
 
 
-def on_random_trees(clock: Callable[[], float]) -> Iterator[list[str]]:
-    quantities = [*CHAIN_QUANTITIES, "max_marginals"]
-    yield ["size", *quantities, "max, with schedule", "one read"]
-    for size in [SMALL, MEDIUM, LARGE, WIDE, *UNTUNED, (2560, 32, 32)]:
-        node, edge, heads = make_inputs(size, chains=False)
-        calls = [partial(infer, quantity, node, edge, Schedule(heads)) for quantity in quantities]
-        times = milliseconds(clock, *calls, partial(infer, "max", node, edge, heads), edge.sum)
-        yield [str(size), *(f"{ms:.3f}" for ms in times)]
+def on_random_trees(device: str) -> Iterator[list[str]]:
+    quantities = [*QUANTITIES, "max_marginals", "loss"]
+    yield ["size", *quantities, "one read"]
+    for size in [SMALL, MEDIUM, LARGE, WIDE, (2560, 32, 32)]:
+        problem = make_problem(size, chains=False, shared=False, device=device)
+        calls = [ours(quantity, problem, problem.heads) for quantity in quantities]
+        for call in calls:
+            call()
+        yield [str(size), *(f"{ms:.3f}" for ms in milliseconds(device, *calls, problem.edge.sum))]
 
 
 def print_table(title: str, rows: Iterator[list[str]]) -> None:
     header = next(rows)
-    print(f"\n{title}, in milliseconds:\n")
+    print(f"\n{title}:\n")
     print("|", " | ".join(header), "|\n" + "| --- " * len(header) + "|")
     for row in rows:
         print("|", " | ".join(row), "|", flush=True)
 
 
+def print_timings(names: list[str], device: str) -> None:
+    for name in names:
+        rows = on_random_trees if name == "trees" else partial(against, name)
+        title = "TreeCRF on random trees" if name == "trees" else f"Against {name}"
+        print_table(f"{title}, in milliseconds", rows(device))
+
+
 def main() -> None:
     tables = [*COMPARISONS, "trees"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
-    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")
+    default = [name for name in tables if name != "PGMax"]
+    parser.add_argument("--tables", nargs="+", choices=tables, default=default)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parser.parse_args()
-    clock = time.process_time if arguments.cpu_time else time.perf_counter
-    print(f"torch {torch.__version__}, threads: {torch.get_num_threads()}, clock: {clock.__name__}")
-    for name in arguments.tables:
-        if name == "trees":
-            print_table("TreeCRF on random trees", on_random_trees(clock))
-        else:
-            shape = "chains" if COMPARISONS[name][1] else "random trees"
-            print_table(f"Against {name} on {shape}", against(name, clock))
+    print(f"torch {torch.__version__}, threads: {torch.get_num_threads()}")
+    print_timings(arguments.tables, arguments.device)
 
 
 if __name__ == "__main__":

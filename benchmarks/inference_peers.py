@@ -1,28 +1,38 @@
 """The libraries that `inference.py` times TreeCRF against, each given its best footing.
 
 Every function takes TreeCRF's inputs, converts and compiles outside the timed region, and returns
-the call to time together with a function that puts its result in TreeCRF's layout.
+the call to time together with a function that puts its result in TreeCRF's layout. Each imports
+its own library, since they do not all fit in one environment.
 """
 
+import os
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import torch
-import torch_struct
-from pgmax import fgraph, fgroup, infer, vgroup
 from torch import Tensor
 
 warnings.filterwarnings("ignore", ".*does not define `arg_constraints`")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes most of a GPU
 
 Peer = tuple[Callable[[], Any], Callable[[Any], Tensor]]
 
 
-def torch_struct_chain(quantity: str, node: Tensor, edge: Tensor, heads: Tensor) -> Peer:
+class Problem(NamedTuple):
+    node: Tensor
+    edge: Tensor
+    heads: Tensor
+    labels: Tensor
+    """The loss is minus their summed log-probabilities, and its result the gradient of `node`."""
+
+
+def torch_struct_chain(quantity: str, problem: Problem) -> Peer:
     """`LinearChainCRF`, whose potentials are `[batch, N - 1, next state, previous state]`."""
+    import torch_struct
+
+    node, edge, _, _ = problem
     potentials = (edge[:, 1:] + node[:, 1:, None, :]).mT.contiguous()
     potentials[:, 0] += node[:, 0, None, :]
 
@@ -43,28 +53,84 @@ def torch_struct_chain(quantity: str, node: Tensor, edge: Tensor, heads: Tensor)
     return run, convert
 
 
-def jax_scan_chain(quantity: str, node: Tensor, edge: Tensor, heads: Tensor) -> Peer:
+def jax_scan_chain(quantity: str, problem: Problem) -> Peer:
     """A jitted `lax.scan` on time-major inputs; marginals are the gradient of log Z."""
-    add_up = jnp.max if quantity == "max" else jax.nn.logsumexp
+    import jax
+    import jax.numpy as jnp
 
-    def total(nodes: jax.Array, edges: jax.Array) -> jax.Array:
-        def step(belief: jax.Array, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
-            return inputs[0] + add_up(inputs[1] + belief[:, None, :], axis=-1), None
+    add_up = jnp.max if quantity in ("max", "argmax") else jax.nn.logsumexp
+    trees = np.arange(len(problem.node))
 
-        root, _ = jax.lax.scan(step, nodes[-1], (nodes[:-1], edges), reverse=True)
-        return add_up(root, axis=-1)
+    def upward(nodes: Any, edges: Any) -> tuple[Any, Any]:
+        def step(belief: Any, inputs: Any) -> tuple[Any, Any]:
+            return inputs[0] + add_up(inputs[1] + belief[:, None, :], axis=-1), belief
 
-    compiled = jax.jit(total if quantity == "max" else jax.grad(lambda *x: total(*x).sum()))
-    inputs = [jnp.array(x.transpose(0, 1).contiguous().numpy()) for x in (node, edge[:, 1:])]
+        return jax.lax.scan(step, nodes[-1], (nodes[:-1], edges), reverse=True)
 
-    def convert(result: jax.Array) -> Tensor:
-        return torch.tensor(np.asarray(result)).transpose(0, -2 if result.ndim > 1 else 0)
+    def total(nodes: Any, edges: Any, _: Any) -> Any:
+        return add_up(upward(nodes, edges)[0], axis=-1)
 
-    return lambda: compiled(*inputs).block_until_ready(), convert
+    def argmax(nodes: Any, edges: Any, _: Any) -> Any:
+        def step(above: Any, n: Any) -> tuple[Any, Any]:
+            state = (edges[n, trees, above] + beliefs[n]).argmax(-1)
+            return state, state
+
+        root, beliefs = upward(nodes, edges)
+        first = root.argmax(-1)
+        return jnp.vstack([first, jax.lax.scan(step, first, jnp.arange(len(edges)))[1]])
+
+    def loss(nodes: Any, edges: Any, labels: Any) -> Any:
+        pairs = edges[np.arange(len(edges))[:, None], trees, labels[:-1], labels[1:]]
+        score = jnp.take_along_axis(nodes, labels[..., None], -1).sum() + pairs.sum()
+        return total(nodes, edges, labels).sum() - score
+
+    functions = {
+        "argmax": argmax,
+        "marginals": jax.grad(lambda *inputs: total(*inputs).sum()),
+        "loss": jax.value_and_grad(loss, (0, 1)),
+    }
+    compiled = jax.jit(functions.get(quantity, total))
+    device = jax.devices(problem.node.device.type)[0]
+    tensors = problem.node, problem.edge[:, 1:], problem.labels
+    inputs = [jax.device_put(x.transpose(0, 1).contiguous().cpu().numpy(), device) for x in tensors]
+
+    def run() -> Any:
+        result = compiled(*inputs)
+        return (result[1][0] if quantity == "loss" else result).block_until_ready()
+
+    def convert(result: Any) -> Tensor:
+        return torch.tensor(np.asarray(result)).movedim(0, min(1, result.ndim - 1))
+
+    return run, convert
 
 
-def pgmax_trees(quantity: str, node: Tensor, edge: Tensor, heads: Tensor) -> Peer:
+def pytorch_crf_chain(quantity: str, problem: Problem) -> Peer:
+    """Its `CRF` layer on time-major inputs, with one matrix for all edges."""
+    from torchcrf import CRF
+
+    layer = CRF(len(problem.edge)).to(problem.edge.device)
+    with torch.no_grad():
+        layer.transitions.copy_(problem.edge)
+        layer.start_transitions.zero_()
+        layer.end_transitions.zero_()
+    node = problem.node.transpose(0, 1).contiguous().requires_grad_()
+    labels = problem.labels.T.contiguous()
+
+    def run() -> Any:
+        if quantity == "loss":
+            return torch.autograd.grad(-layer(node, labels), (node, layer.transitions))[0]
+        with torch.no_grad():
+            return layer.decode(node)
+
+    return run, lambda x: x.transpose(0, 1) if quantity == "loss" else torch.tensor(x)
+
+
+def pgmax_trees(quantity: str, problem: Problem) -> Peer:
     """Undamped max-product on the batch as one graph, for the fewest rounds that converge."""
+    import jax
+    from pgmax import fgraph, fgroup, infer, vgroup
+
+    node, edge, heads, _ = problem
     batch, size, states = node.shape
     variables = vgroup.NDVarArray(num_states=states, shape=(batch, size))
     graph = fgraph.FactorGraph(variable_groups=variables)

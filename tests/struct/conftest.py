@@ -1,11 +1,26 @@
+from types import SimpleNamespace
+
 import pytest
+import torch
 
 from mc_latent.struct import fused
 
+PATHS = ["kernel", "tensors", *["cuda"] * torch.cuda.is_available()]
 
-@pytest.fixture(params=["kernel", "tensors"])
+
+def launch_on_cuda(log, layout, schedule, inputs, out):
+    there = [[x if x is None else x.detach().cuda() for x in each] for each in (inputs, out)]
+    fused._load("cuda").launch(log, layout, schedule, *there)
+    for tensor, result in zip(out, there[1], strict=True):
+        if tensor is not None:
+            tensor.copy_(result)
+
+
+@pytest.fixture(params=PATHS)
 def path(request, monkeypatch):
-    """Runs a test by the compiled kernel, and again by the tensor recurrence alone."""
-    if request.param == "tensors":
-        monkeypatch.setattr(fused, "kernel_for", lambda node, edge: None)
+    """Runs a test by the CPU kernel, by the tensor recurrence alone, and by the GPU kernel."""
+    on_cuda = SimpleNamespace(launch=launch_on_cuda, zeros=fused._load("cpu").zeros)
+    if request.param != "kernel":
+        kernel = on_cuda if request.param == "cuda" else None
+        monkeypatch.setattr(fused, "kernel_for", lambda node, edge: kernel)
     return request.param

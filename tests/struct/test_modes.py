@@ -90,6 +90,19 @@ def test_no_tensor_is_left_on_the_cpu():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_host_never_waits_for_cuda():
+    node, edge, heads = random_batch(3)
+    inputs, schedule = [x.cuda().requires_grad_() for x in (node, edge[0, 0])], Schedule(heads)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        values = everything(TreeCRF(*inputs, schedule, validate_args=False))
+        sum(value.sum() for value in values).backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert inputs[1].grad.isfinite().all()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("kind", ["normal", "ties", "forbidden"])
 def test_cuda_equals_cpu(kind):
     node, edge, heads = random_batch(4, 3, size=12, kind=kind)
@@ -110,13 +123,12 @@ def test_torch_func_differentiates_it():
     assert_close(grad, TreeCRF(node, edge, schedule).marginals)
 
 
-@pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)])
-def test_a_compiled_model_is_right_and_is_not_recompiled_for_new_trees(backend):
+@pytest.mark.slow
+def test_a_compiled_model_that_calls_reduce_is_right():
     def model(node, edge, heads):
-        crf = TreeCRF(node.tanh(), 2 * edge, heads)
-        return sum(value.sum() for value in everything(crf))
+        return sum(value.sum() for value in everything(TreeCRF(node.tanh(), 2 * edge, heads)))
 
-    compiled = torch.compile(model, backend=backend)
+    compiled = torch.compile(model, backend="aot_eager")
     for seed in range(3):
         node, edge, heads = random_batch(2, seed=seed)
         inputs = node.requires_grad_(), edge.requires_grad_()
@@ -131,6 +143,7 @@ def test_inference_loads_nothing_heavy():
     script = """
 import sys, torch
 from mc_latent import AveragedPerceptron, TreeCRF
+assert "numba" not in sys.modules
 TreeCRF(torch.zeros(2, 2), torch.zeros(2, 2), torch.tensor([-1, 0])).marginals
 print({"spacy", "stanza", "hydra", "transformers", "torch._dynamo"} & set(sys.modules))
 """

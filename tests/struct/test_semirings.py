@@ -103,6 +103,26 @@ def test_a_chain_agrees_with_torch_struct():
         assert_close(ours.reduce(semiring), theirs, atol=1e-3, rtol=1e-4)
 
 
+class RepositoryLog:
+    """The interface of torch-struct's repository, which has constants for `zero_` and `one_`."""
+
+    zero, one = torch.tensor(-1e5), torch.tensor(-0.0)
+    size, convert = ts.LogSemiring.size, ts.LogSemiring.convert
+    unconvert, sum, mul = ts.LogSemiring.unconvert, ts.LogSemiring.sum, ts.LogSemiring.mul
+
+
+class RepositoryKMax:
+    zero, one = torch.full((3,), -1e5), torch.tensor([0, -1e5, -1e5])
+    size, convert = AllRanks.size, AllRanks.convert
+    unconvert, sum, mul = AllRanks.unconvert, AllRanks.sum, AllRanks.mul
+
+
+def test_semirings_with_constants_for_zero_and_one():
+    crf = TreeCRF(*random_batch(4, kind="forbidden"))
+    assert_close(crf.reduce(RepositoryLog), crf.log_partition)
+    assert_close(crf.reduce(RepositoryKMax), crf.reduce(AllRanks))
+
+
 @pytest.mark.parametrize("semiring", [ts.KLDivergenceSemiring, ts.KMaxSemiring, "max"])
 def test_what_is_not_a_semiring_over_one_model_is_refused(semiring):
     with pytest.raises(InputError, match="semiring: "):

@@ -6,6 +6,7 @@ list was before each such step, so it is empty for the quantity itself.
 """
 
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import torch
@@ -37,7 +38,7 @@ def infer(name: str, schedule: Schedule, node: Tensor, edge: Tensor | None, *ext
 
 def _call(name: str, arities: list[int], table: Tensor, tensors: list[Tensor]) -> Sequence[Tensor]:
     if is_transformed():
-        return _Transformable.apply((name, tuple(arities)), table, *tensors)
+        return _Transformable.apply(_Quantity(name, arities), table, *tensors)
     return _operator(name, arities, table, tensors)
 
 
@@ -133,19 +134,27 @@ def _backward(ctx: Any, weights: list[Tensor]) -> tuple:
 _operator.register_autograd(_backward, setup_context=_save)
 
 
+@dataclass(frozen=True)
+class _Quantity:
+    """One argument to `torch.func`, which would look for tensors inside a tuple."""
+
+    name: str
+    arities: list[int]
+
+
 class _Transformable(torch.autograd.Function):
     """`torch.func` cannot use the derivative that is registered with an operator."""
 
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(quantity: tuple, table: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
-        return tuple(_operator(quantity[0], list(quantity[1]), table, list(tensors)))
+    def forward(quantity: _Quantity, table: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(_operator(quantity.name, quantity.arities, table, list(tensors)))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: tuple[Tensor, ...]) -> None:
-        (name, arities), table, *tensors = inputs
-        ctx.quantity, ctx.shapes = (name, list(arities)), [result.shape for result in output]
+        quantity, table, *tensors = inputs
+        ctx.quantity, ctx.shapes = astuple(quantity), [result.shape for result in output]
         saved = table.clone(), *tensors
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)

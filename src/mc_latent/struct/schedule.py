@@ -45,6 +45,15 @@ class Schedule:
             self._host = _sort(heads, mask)
             self.table = torch.from_numpy(self._host)
 
+    @staticmethod
+    def of(heads: "Tensor | Schedule", mask: Tensor | None) -> "Schedule":
+        """`heads` itself if it is one already."""
+        if not isinstance(heads, Schedule):
+            return Schedule(heads, mask)
+        if mask is not None:
+            raise InputError("mask: a Schedule has its own, so pass it as Schedule(heads, mask)")
+        return heads
+
     @classmethod
     def of_table(cls, table: Tensor) -> "Schedule":
         """From another schedule's `table`, `[..., 3, N]`, which is not checked again."""

@@ -54,11 +54,7 @@ class TreeCRF(Distribution):
         mask: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        if not isinstance(heads, Schedule):
-            heads = Schedule(heads, mask)
-        elif mask is not None:
-            raise InputError("mask: a Schedule has its own, so pass it as Schedule(heads, mask)")
-        self._potentials = Potentials(node, edge, heads)
+        self._potentials = Potentials(node, edge, Schedule.of(heads, mask))
         self._cache: dict[tuple[str, bool], Tensor] = {}
         super().__init__(self._potentials.batch_shape, node.shape[-2:-1], validate_args=False)
         self._validate_args = (

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from mc_latent.struct.cpu.lanes import WIDTH, add, instruction, multiply
+from mc_latent.struct.cpu.lanes import add, instruction, multiply
 
 # ln 2 in two parts, the first so short that its products with exponents are exact (Cody and Waite).
 _LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469058e-4
@@ -29,7 +29,7 @@ def exp(_: Any, lanes: Any) -> tuple:
         for part in (_LN2_HIGH, _LN2_LOW):
             r = add(builder, r, multiply(builder, n, _all(x.type, -part)))
         series = [1 / math.factorial(term) for term in range(_EXP_TERMS[info.bits])]
-        bits = builder.bitcast(rounded, _integers(info))
+        bits = builder.bitcast(rounded, _integers(x, info))
         power = builder.bitcast(builder.shl(bits, _all(bits.type, info.nmant)), x.type)
         normal = builder.fcmp_ordered(">", x, _all(x.type, math.log(info.tiny)))
         result = builder.fmul(_polynomial(builder, r, series), power)
@@ -45,7 +45,7 @@ def log(_: Any, lanes: Any) -> tuple:
     lowest_m = np.array(math.sqrt(0.5), info.dtype).view(f"int{info.bits}").item()
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        bits = builder.bitcast(x, _integers(info))
+        bits = builder.bitcast(x, _integers(x, info))
         mantissa = _all(bits.type, info.nmant)
         n = builder.ashr(builder.sub(bits, _all(bits.type, lowest_m)), mantissa)
         m = builder.bitcast(builder.sub(bits, builder.shl(n, mantissa)), x.type)
@@ -68,8 +68,8 @@ def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: list[float]) -
 
 
 def _all(vector: ir.VectorType, value: float) -> ir.Constant:
-    return vector([value] * WIDTH)
+    return vector([value] * vector.count)
 
 
-def _integers(info: np.finfo) -> ir.VectorType:
-    return ir.VectorType(ir.IntType(info.bits), WIDTH)
+def _integers(x: ir.Value, info: np.finfo) -> ir.VectorType:
+    return ir.VectorType(ir.IntType(info.bits), x.type.count)

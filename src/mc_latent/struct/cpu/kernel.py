@@ -7,8 +7,9 @@ import numpy as np
 
 from mc_latent.struct.cpu import likelihood, max_step
 from mc_latent.struct.cpu.compiling import compile_cached
-from mc_latent.struct.cpu.lanes import WIDTH
+from mc_latent.struct.cpu.lanes import WIDE, WIDTH
 from mc_latent.struct.cpu.memory import Chart, Results, Tree, at, compiled, inlined, pointer
+from mc_latent.struct.cpu.rows import fill
 
 
 @cache
@@ -25,7 +26,7 @@ def kernel(log: bool, double: bool) -> Callable[..., None]:
     def run(strides, sizes, table, inputs, outputs, first, last):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         slots, states = sizes[:2]
         width = (states + WIDTH - 1) // WIDTH * WIDTH
-        square = states * states + WIDTH if log and inputs[1] else 0
+        square = states * states + WIDE if log and inputs[1] else 0
         memory = np.empty((4 * width + 4) * slots + 2 * (width + square + 1), np.float64)
         shape = slots, states, width, square
         batch = strides, sizes, table, inputs, outputs
@@ -83,7 +84,10 @@ def _solve_each(
             pointer(edges, index * slots * states * states, real),
             pointer(shared_edges, in_edge, np.float64),
         )
-        solve(tree, chart, out)
+        if weights and samples == 1 and out.weights[0] == 0:  # as for most of a perceptron's trees
+            fill(out.nodes, slots * states, 0.0)
+        else:
+            solve(tree, chart, out)
 
 
 @inlined

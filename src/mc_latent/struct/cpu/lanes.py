@@ -1,10 +1,10 @@
-"""Eight floats as one Numba value, which LLVM maps to the processor's vector registers.
+"""Several floats as one Numba value, which LLVM maps to the processor's vector registers.
 
 LLVM's own vectoriser gives up on a maximum over floats and on rows as short as a tag set.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -12,24 +12,25 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
-_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
+WIDTH = 8  # along a row, where more lanes would often be empty
+WIDE = 16  # along a whole matrix
+_INDEX = ir.IntType(32)
 _FUSED = ("contract",)  # a product and a sum may become one instruction; nothing is reordered
 
 Emit = Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Float, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 def instruction(result: Any, arguments: tuple, emit: Callable[..., Any]) -> tuple:
@@ -53,24 +54,28 @@ def _convert(context: Any, builder: ir.IRBuilder, value: ir.Value, given: Any, t
     if not isinstance(to, Lanes):
         return context.cast(builder, value, given, to)
     if not isinstance(given, Lanes):
-        return _repeat(builder, context.cast(builder, value, given, to.dtype))
+        return _repeat(builder, context.cast(builder, value, given, to.dtype), to.width)
     resize = builder.fpext if to.dtype > given.dtype else builder.fptrunc
     return resize(value, context.get_value_type(to))
 
 
-def _repeat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
-    blank = ir.VectorType(scalar.type, WIDTH)(None)
-    vector = builder.insert_element(blank, scalar, _INDICES.element(0))
-    return builder.shuffle_vector(vector, vector, _INDICES(None))
+def _indices(values: Iterable[int]) -> ir.Constant:
+    values = list(values)
+    return ir.VectorType(_INDEX, len(values))(values)
 
 
-def _below(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
-    limit = _repeat(builder, builder.trunc(count, _INDICES.element))
-    return builder.icmp_signed("<", _INDICES(list(range(WIDTH))), limit)
+def _repeat(builder: ir.IRBuilder, scalar: ir.Value, width: int) -> ir.Value:
+    vector = builder.insert_element(ir.VectorType(scalar.type, width)(None), scalar, _INDEX(0))
+    return builder.shuffle_vector(vector, vector, _indices([0] * width))
+
+
+def _below(builder: ir.IRBuilder, count: ir.Value, width: int) -> ir.Value:
+    limit = _repeat(builder, builder.trunc(count, _INDEX), width)
+    return builder.icmp_signed("<", _indices(range(width)), limit)
 
 
 def _bits(builder: ir.IRBuilder, flags: ir.Value) -> ir.Value:
-    return builder.bitcast(flags, ir.IntType(WIDTH))
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
 
 def _address(builder: ir.IRBuilder, row: ir.Value, start: ir.Value, vector: ir.Type) -> ir.Value:
@@ -95,62 +100,70 @@ def load(_: Any, row: Any, start: Any) -> tuple:
     return instruction(Lanes(row.dtype), (row, (start, types.intp)), emit)
 
 
-@intrinsic
-def load_within(_: Any, row: Any, start: Any, size: Any, fill: Any) -> tuple:
+def _load_within(width: int) -> Any:
     """`load`, with `fill` in place of whatever lies at `size` and beyond, which is not touched."""
 
     def emit(builder: ir.IRBuilder, row: Any, start: Any, size: Any, fill: Any) -> ir.Value:
         address, left = _address(builder, row, start, fill.type), builder.sub(size, start)
         result = cgutils.alloca_once(builder, fill.type)
         # Processors without masked loads emulate them lane by lane, so only the tail has one.
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH))) as (whole, tail):
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(width))) as (whole, tail):
             with whole:
                 builder.store(builder.load(address, align=4), result)
             with tail:
-                values = [address, _INDICES.element(4), _below(builder, left), fill]
+                values = [address, _INDEX(4), _below(builder, left, width), fill]
                 kind = ir.FunctionType(fill.type, [value.type for value in values])
-                name = f"llvm.masked.load.v{WIDTH}{fill.type.element.intrinsic_name}.p0"
+                name = f"llvm.masked.load.v{width}{fill.type.element.intrinsic_name}.p0"
                 masked_load = cgutils.get_or_insert_function(builder.module, kind, name)
                 builder.store(builder.call(masked_load, values), result)
         return builder.load(result)
 
-    lanes = Lanes(row.dtype)
-    return instruction(lanes, (row, (start, types.intp), (size, types.intp), (fill, lanes)), emit)
+    def typed(_: Any, row: Any, start: Any, size: Any, fill: Any) -> tuple:
+        lanes, index = Lanes(row.dtype, width), types.intp
+        return instruction(lanes, (row, (start, index), (size, index), (fill, lanes)), emit)
+
+    return intrinsic(typed)
+
+
+load_within, load_wide = _load_within(WIDTH), _load_within(WIDE)
 
 
 @intrinsic
 def store(_: Any, row: Any, start: Any, value: Any) -> tuple:
-    """`row[start : start + WIDTH] = value`."""
+    """Write lanes to `row`, from `start` on."""
 
     def emit(builder: ir.IRBuilder, row: ir.Value, start: ir.Value, value: ir.Value) -> None:
         builder.store(value, _address(builder, row, start, value.type), align=4)
 
-    return instruction(types.none, (row, (start, types.intp), (value, Lanes(row.dtype))), emit)
+    lanes = Lanes(row.dtype, getattr(value, "width", WIDTH))
+    return instruction(types.none, (row, (start, types.intp), (value, lanes)), emit)
 
 
 @intrinsic
 def keep(_: Any, lanes: Any, count: Any, fill: Any) -> tuple:
     """The first `count` lanes, then `fill`."""
     arguments = lanes, (count, types.intp), (fill, lanes)
-    return instruction(lanes, arguments, lambda b, x, n, fill: b.select(_below(b, n), x, fill))
+    return instruction(
+        lanes, arguments, lambda b, x, n, fill: b.select(_below(b, n, WIDTH), x, fill)
+    )
 
 
 @intrinsic
 def find(_: Any, lanes: Any, value: Any) -> tuple:
-    """The first lane that equals `value`, or WIDTH."""
+    """The first lane that equals `value`, or a number past the last."""
 
     def emit(builder: ir.IRBuilder, lanes: ir.Value, value: ir.Value) -> ir.Value:
         equal = _bits(builder, builder.fcmp_ordered("==", lanes, value))
         return builder.cttz(equal, cgutils.false_bit)
 
-    return instruction(types.uint8, (lanes, (value, lanes)), emit)
+    return instruction(types.int64, (lanes, (value, lanes)), emit)
 
 
 @intrinsic
 def nan_lanes(_: Any, left: Any, right: Any) -> tuple:
     """A bit for each lane in which either is NaN."""
     return instruction(
-        types.uint8, (left, right), lambda b, x, y: _bits(b, b.fcmp_unordered("uno", x, y))
+        types.int64, (left, right), lambda b, x, y: _bits(b, b.fcmp_unordered("uno", x, y))
     )
 
 
@@ -179,7 +192,7 @@ def _define(function: Callable, emit: Emit) -> None:
 
 def _shuffle(*picks: int) -> Any:
     def typed(_: Any, left: Any, right: Any) -> tuple:
-        order = _INDICES(list(picks))
+        order = _indices(picks)
         return instruction(left, (left, right), lambda b, x, y: b.shuffle_vector(x, y, order))
 
     return intrinsic(typed)
@@ -187,10 +200,11 @@ def _shuffle(*picks: int) -> Any:
 
 def _reduction(combine: Emit) -> Any:
     def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
-        for distance in (4, 2, 1):
-            partners = _INDICES([lane ^ distance for lane in range(WIDTH)])
+        width = lanes.type.count
+        for bit in range(1, width.bit_length()):
+            partners = _indices(lane ^ (width >> bit) for lane in range(width))
             lanes = combine(builder, lanes, builder.shuffle_vector(lanes, lanes, partners))
-        return builder.extract_element(lanes, _INDICES.element(0))
+        return builder.extract_element(lanes, _INDEX(0))
 
     return intrinsic(lambda _, lanes: instruction(lanes.dtype, (lanes,), emit))
 

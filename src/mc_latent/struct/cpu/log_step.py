@@ -14,11 +14,13 @@ from operator import add, mul
 
 from mc_latent.struct.cpu.elementary import exp, log
 from mc_latent.struct.cpu.lanes import (
+    WIDE,
     WIDTH,
     keep,
     largest,
     like,
     load,
+    load_wide,
     load_within,
     maximum,
     store,
@@ -26,6 +28,7 @@ from mc_latent.struct.cpu.lanes import (
 )
 from mc_latent.struct.cpu.memory import (
     Chart,
+    Edge,
     Pointer,
     Results,
     address,
@@ -33,8 +36,15 @@ from mc_latent.struct.cpu.memory import (
     compiled,
     inlined,
     never_inline,
+    prefetch,
 )
-from mc_latent.struct.cpu.rows import add_scaled, matrix_times_vector, peak, vector_times_matrix
+from mc_latent.struct.cpu.rows import (
+    add_scaled,
+    matrix_peak,
+    matrix_times_vector,
+    peak,
+    vector_times_matrix,
+)
 
 # The square root of the least float32: terms that underflow are no more than this part of the sum.
 _LEAST_MESSAGE = 1e-19
@@ -47,14 +57,14 @@ def shift(peak: float) -> float:
 
 
 @inlined
-def send(chart: Chart, n: int, head: int, edge: Pointer) -> float:
+def send(chart: Chart, n: int, head: int, edge: Edge) -> float:
     size, start = chart.states, n * chart.width
     weights, message = at(chart.weights, start), at(chart.messages, start)
     top = _weigh(chart, n)
-    if address(edge) != chart.source[0]:
-        _exponentiate(chart, edge, shift(peak(edge, size * size)))
+    if address(edge.scores) != chart.source[0]:
+        _exponentiate(chart, edge, shift(matrix_peak(edge.scores, size * size)))
     edge_peak = chart.edge_peaks[n] = chart.source_peak[0]
-    matrix_times_vector(add, mul, 0.0, chart.matrix, weights, size, message)
+    matrix_times_vector(add, mul, 0.0, chart.matrix, weights, size, message, chart.matrix)
 
     shortfall = like(-inf, message)
     for p in range(0, size, WIDTH):
@@ -86,13 +96,11 @@ def root_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
 
 
 @inlined
-def descend(
-    chart: Chart, n: int, head: int, edge: Pointer, offset: int, out: Results, weight: float
-) -> None:
+def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: float) -> None:
     size, start = chart.states, n * chart.width
     if chart.by_rows[n]:
         _exponentiate_by_rows(chart, n, edge)
-    elif address(edge) != chart.source[0]:
+    elif address(edge.scores) != chart.source[0]:
         _exponentiate(chart, edge, chart.edge_peaks[n])
     above, message = at(chart.marginals, head * chart.width), at(chart.messages, start)
     for p in range(0, size, WIDTH):
@@ -110,7 +118,7 @@ def descend(
         if address(out.edges):
             add_scaled(at(out.edges, n * size * size), chart.joint, size * size, weight)
         else:
-            add_scaled(at(out.shared_edges, offset), chart.joint, size * size, weight)
+            add_scaled(at(out.shared_edges, edge.offset), chart.joint, size * size, weight)
 
 
 @inlined
@@ -138,20 +146,21 @@ def _weigh(chart: Chart, n: int) -> float:
 
 
 @inlined
-def _exponentiate(chart: Chart, edge: Pointer, edge_peak: float) -> None:
+def _exponentiate(chart: Chart, edge: Edge, edge_peak: float) -> None:
     entries = chart.states * chart.states
-    for k in range(0, entries, WIDTH):
-        store(chart.matrix, k, exp(load_within(edge, k, entries, -inf) - edge_peak))
-    chart.source[0], chart.source_peak[0] = address(edge), edge_peak
+    for k in range(0, entries, WIDE):
+        prefetch(edge.ahead, k)
+        store(chart.matrix, k, exp(load_wide(edge.scores, k, entries, -inf) - edge_peak))
+    chart.source[0], chart.source_peak[0] = address(edge.scores), edge_peak
 
 
 @compiled
-def _exponentiate_by_rows(chart: Chart, n: int, edge: Pointer) -> None:
+def _exponentiate_by_rows(chart: Chart, n: int, edge: Edge) -> None:
     never_inline()
     size, start = chart.states, n * chart.width
     belief, edge_peak = at(chart.beliefs, start), chart.edge_peaks[n]
     for p in range(size):
-        scores, row = at(edge, p * size), at(chart.matrix, p * size)
+        scores, row = at(edge.scores, p * size), at(chart.matrix, p * size)
         best = like(-inf, belief)
         for k in range(0, size, WIDTH):
             centred = like(load_within(scores, k, size, -inf), belief) - edge_peak
@@ -165,7 +174,7 @@ def _exponentiate_by_rows(chart: Chart, n: int, edge: Pointer) -> None:
             mass = mass + terms
         chart.messages[start + p] = summed(mass)
     for k in range(0, size, WIDTH):
-        store(chart.weights, start + k, keep(like(1.0, edge), size - k, 0.0))
+        store(chart.weights, start + k, keep(like(1.0, chart.weights), size - k, 0.0))
     chart.source[0] = 0
 
 

@@ -4,7 +4,7 @@ from math import inf, isnan, nan
 from operator import add
 
 from mc_latent.struct.cpu.lanes import WIDTH, find, keep, load, load_within, maximum, store
-from mc_latent.struct.cpu.memory import Chart, Pointer, Results, Tree, address, at, inlined
+from mc_latent.struct.cpu.memory import Chart, Edge, Pointer, Results, Tree, address, at, inlined
 from mc_latent.struct.cpu.passes import count, downward, spoil, upward
 from mc_latent.struct.cpu.rows import fill, matrix_times_vector, peak, vector_times_matrix
 
@@ -38,10 +38,12 @@ def solve(tree: Tree, chart: Chart, out: Results) -> None:
 
 
 @inlined
-def _send(chart: Chart, n: int, head: int, edge: Pointer) -> float:
+def _send(chart: Chart, n: int, head: int, edge: Edge) -> float:
     belief, above = at(chart.beliefs, n * chart.width), at(chart.beliefs, head * chart.width)
     message = at(chart.messages, n * chart.width)
-    has_nan = matrix_times_vector(maximum, add, -inf, edge, belief, chart.states, message)
+    has_nan = matrix_times_vector(
+        maximum, add, -inf, edge.scores, belief, chart.states, message, edge.ahead
+    )
     for p in range(0, chart.states, WIDTH):
         store(above, p, load(above, p) + load(message, p))
     return nan if has_nan else 0.0
@@ -58,11 +60,10 @@ def _choose_root(chart: Chart, n: int, out: Results, total: float) -> None:
 
 
 @inlined
-def _choose(
-    chart: Chart, n: int, head: int, edge: Pointer, offset: int, out: Results, total: float
-) -> None:
+def _choose(chart: Chart, n: int, head: int, edge: Edge, out: Results, total: float) -> None:
     """One row is read again, which costs less than recording back-pointers for all."""
-    row, belief = at(edge, chart.best[head] * chart.states), at(chart.beliefs, n * chart.width)
+    row = at(edge.scores, chart.best[head] * chart.states)
+    belief = at(chart.beliefs, n * chart.width)
     for k in range(0, chart.states, WIDTH):
         store(chart.row, k, load_within(row, k, chart.states, -inf) + load(belief, k))
     _take_first_best(chart, n, chart.row, out)
@@ -86,16 +87,14 @@ def _root_max_marginal(chart: Chart, n: int, out: Results, total: float) -> None
 
 
 @inlined
-def _max_marginal(
-    chart: Chart, n: int, head: int, edge: Pointer, offset: int, out: Results, total: float
-) -> None:
+def _max_marginal(chart: Chart, n: int, head: int, edge: Edge, out: Results, total: float) -> None:
     above, message = at(chart.marginals, head * chart.width), at(chart.messages, n * chart.width)
     for p in range(0, chart.states, WIDTH):
         # `maximum` turns the NaN of -inf minus -inf into -inf: a forbidden state stays forbidden.
         others = maximum(load(above, p) - load(message, p), -inf)
         store(chart.row, p, keep(others, chart.states - p, -inf))
     marginal = at(chart.marginals, n * chart.width)
-    vector_times_matrix(maximum, add, -inf, chart.row, edge, chart.states, marginal)
+    vector_times_matrix(maximum, add, -inf, chart.row, edge.scores, chart.states, marginal)
     _add_belief(chart, n, out)
 
 

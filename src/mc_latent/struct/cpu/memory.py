@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from mc_latent.struct.cpu.lanes import instruction
@@ -27,6 +28,14 @@ class Tree(NamedTuple):
     edge_stride: int  # 0 if they share a matrix
     labels: Pointer  # [samples, N]
     samples: int
+
+
+class Edge(NamedTuple):
+    """The matrix between a node and its head."""
+
+    scores: Pointer
+    offset: int  # from `Tree.edge`
+    ahead: Pointer  # what to prefetch meanwhile: the processor cannot guess the next node
 
 
 class Results(NamedTuple):
@@ -91,3 +100,18 @@ def address(_: Any, start: Any) -> tuple:
 def never_inline(_: Any) -> tuple:
     """Keeps the calling function apart. Copies of the long ones would treble the compile time."""
     return instruction(types.none, (), lambda builder: builder.function.attributes.add("noinline"))
+
+
+@intrinsic
+def prefetch(_: Any, start: Any, offset: Any) -> tuple:
+    """Ask for the cache line of `start[offset]`, which need not exist."""
+
+    def emit(builder: ir.IRBuilder, start: ir.Value, offset: ir.Value) -> None:
+        line = builder.bitcast(builder.gep(start, [offset]), cgutils.voidptr_t)
+        values = [line, *map(cgutils.int32_t, (0, 3, 1))]  # to read, into every level, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values
+        )
+
+    return instruction(types.none, (start, (offset, types.intp)), emit)

@@ -5,6 +5,7 @@ from math import nan
 
 from mc_latent.struct.cpu.memory import (
     Chart,
+    Edge,
     Pointer,
     Results,
     Tree,
@@ -16,11 +17,21 @@ from mc_latent.struct.cpu.memory import (
 )
 from mc_latent.struct.cpu.rows import fill
 
+_CACHED_STATES = 160  # up to this K, a few matrices fit in a 512 kB cache
+
 
 @inlined
 def head_of(tree: Tree, n: int) -> int:
     """Without edge scores, every node is as good as a root."""
     return tree.heads[n] if address(tree.edge) else -1
+
+
+@inlined
+def _edge(tree: Tree, chart: Chart, n: int, next_place: int) -> Edge:
+    offset, ahead = n * tree.edge_stride, tree.order[next_place] * tree.edge_stride
+    if chart.states > _CACHED_STATES:
+        ahead = offset + 8 * chart.states
+    return Edge(at(tree.edge, offset), offset, at(tree.edge, ahead))
 
 
 @inlined
@@ -37,7 +48,7 @@ def upward(send: Callable, close: Callable, tree: Tree, chart: Chart) -> float:
         if head < 0:
             total += close(chart, n)
         else:
-            total += send(chart, n, head, at(tree.edge, n * tree.edge_stride))
+            total += send(chart, n, head, _edge(tree, chart, n, min(place + 1, tree.size - 1)))
     return total
 
 
@@ -52,8 +63,7 @@ def downward(
         if head < 0:
             at_root(chart, n, out, value)
         else:
-            offset = n * tree.edge_stride
-            descend(chart, n, head, at(tree.edge, offset), offset, out, value)
+            descend(chart, n, head, _edge(tree, chart, n, max(place - 1, 0)), out, value)
 
 
 @compiled

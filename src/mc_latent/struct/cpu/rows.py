@@ -8,6 +8,7 @@ from math import inf, nan
 from typing import Any
 
 from mc_latent.struct.cpu.lanes import (
+    WIDE,
     WIDTH,
     evens,
     highs,
@@ -15,6 +16,7 @@ from mc_latent.struct.cpu.lanes import (
     largest,
     like,
     load,
+    load_wide,
     load_within,
     lows,
     maximum,
@@ -22,7 +24,7 @@ from mc_latent.struct.cpu.lanes import (
     odds,
     store,
 )
-from mc_latent.struct.cpu.memory import Pointer, at, compiled, inlined, never_inline
+from mc_latent.struct.cpu.memory import Pointer, at, compiled, inlined, never_inline, prefetch
 
 
 @inlined
@@ -34,15 +36,19 @@ def matrix_times_vector(
     vector: Pointer,
     size: int,
     out: Pointer,
+    ahead: Pointer,
 ) -> bool:
-    """`out[p] = ⊕_k matrix[p, k] ⊗ vector[k]`. Returns whether a term was NaN."""
+    """`out[p] = ⊕_k matrix[p, k] ⊗ vector[k]`. Returns whether a term was NaN.
+
+    Meanwhile the matrix at `ahead` is brought into the cache.
+    """
     nans = 0
     for p in range(0, size, WIDTH):
-        top, found = _four_rows(plus, times, zero, matrix, vector, size, p)
+        top, found = _four_rows(plus, times, zero, matrix, vector, size, p, ahead)
         bottom = top
         nans |= found
         if p + 4 < size:
-            bottom, found = _four_rows(plus, times, zero, matrix, vector, size, p + 4)
+            bottom, found = _four_rows(plus, times, zero, matrix, vector, size, p + 4, ahead)
             nans |= found
         store(out, p, keep(plus(lows(top, bottom), highs(top, bottom)), size - p, zero))
     return nans != 0
@@ -57,12 +63,15 @@ def _four_rows(
     vector: Pointer,
     size: int,
     p: int,
+    ahead: Pointer,
 ) -> tuple[Any, int]:
     """Row p + i sums to lane i plus lane i + 4. Rows share the shuffles that add up lanes."""
     first, second, third, fourth = _rows_from(matrix, size, p)
     a = b = c = d = like(zero, matrix)
     nans = 0
     for k in range(0, size, WIDTH):
+        prefetch(ahead, p * size + 4 * k)
+        prefetch(ahead, p * size + 4 * k + WIDE)
         factor = load(vector, k)
         w = times(load_within(first, k, size, zero), factor)
         x = times(load_within(second, k, size, zero), factor)
@@ -112,12 +121,21 @@ def _rows_from(matrix: Pointer, size: int, p: int) -> tuple[Pointer, Pointer, Po
 @inlined
 def peak(row: Pointer, size: int) -> float:
     """The largest entry, or NaN if there is one."""
-    a = b = like(-inf, row)
-    nans = 0
-    for k in range(0, size, 2 * WIDTH):
-        x, y = load_within(row, k, size, -inf), load_within(row, k + WIDTH, size, -inf)
-        a, b = maximum(a, x), maximum(b, y)
-        nans |= nan_lanes(x, y)
+    best, nans = like(-inf, row), 0
+    for k in range(0, size, WIDTH):
+        scores = load_within(row, k, size, -inf)
+        best, nans = maximum(best, scores), nans | nan_lanes(scores, scores)
+    return nan if nans else largest(best)
+
+
+@inlined
+def matrix_peak(matrix: Pointer, entries: int) -> float:
+    """`peak`, for many entries."""
+    a = b = load_wide(matrix, 0, entries, -inf)
+    nans = nan_lanes(a, a)
+    for k in range(WIDE, entries, 2 * WIDE):
+        x, y = load_wide(matrix, k, entries, -inf), load_wide(matrix, k + WIDE, entries, -inf)
+        a, b, nans = maximum(a, x), maximum(b, y), nans | nan_lanes(x, y)
     return nan if nans else largest(maximum(a, b))
 
 

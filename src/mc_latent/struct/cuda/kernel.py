@@ -8,7 +8,6 @@ import triton.language as tl
 from mc_latent.struct.cuda.passes import BLOCK, INF, backtrack, downward, look_up, upward
 
 
-
 @triton.jit
 def _fill(start, count, value):
     for first in range(0, count, BLOCK):
