@@ -17,7 +17,7 @@ def everything(node, edge, heads, mask=None):
     scores, states = crf.topk(2)
     values = [getattr(crf, name) + 0 for name in QUANTITIES]
     values += [crf.argmax, scores.movedim(0, -1), crf.score(crf.argmax), crf.log_prob(states[1])]
-    return [*values, crf.kl(TreeCRF(2 * node, edge, heads, mask)), crf.entropy()]
+    return [*values, crf.kl(TreeCRF(2 * node, edge, heads, mask))]
 
 
 def total(*inputs):

@@ -110,7 +110,9 @@ class TreeCRF(Distribution):
     @property
     def entropy(self) -> CallableTensor:  # type: ignore[override]
         """`[...]`, in nats. `crf.entropy`, as in torch-struct, and `crf.entropy()` both work."""
-        return self._lazy("entropy").as_subclass(CallableTensor)
+        entropy: Any = self._lazy("entropy")
+        # The compiler can trace neither the call nor, across a graph break, the subclass.
+        return entropy if torch.compiler.is_compiling() else entropy.as_subclass(CallableTensor)
 
     def perplexity(self) -> Tensor:
         """`[...]`, exp(entropy)."""
