@@ -1,0 +1,80 @@
+"""The `neural` model's hidden variables and tables, from a frozen encoder's word states."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mc_latent.features.neural.arcs import ARC_MEASURES, Arcs, Shape, arcs
+from mc_latent.features.neural.encoder import Encoder, shared_encoder
+from mc_latent.features.neural.lattice import Lattice, lattice
+from mc_latent.features.neural.states import COSINE_MEASURES, STATE_MEASURES
+from mc_latent.features.neural.words import WORD_MEASURES
+from mc_latent.features.question import Question
+from mc_latent.features.structures import Structure, Variables
+from mc_latent.features.table import Feature, Scope, Table
+from mc_latent.text.pretrained import Precision
+
+
+@dataclass(frozen=True)
+class NeuralInputs:
+    """What one encoder and one shape of tree put in a batch. Nothing loads until it is needed."""
+
+    name: str
+    precision: Precision
+    shape: Shape
+
+    @property
+    def encoder(self) -> Encoder:
+        return shared_encoder(self.name, self.precision)
+
+    def structure(self) -> Structure:
+        return Structure(f"neural tree ({self.shape})", "q∘a", self._variables, self._version)
+
+    def word_table(self) -> Table:
+        return self._table("words", "word", WORD_MEASURES, self._lattice)
+
+    def cosine_table(self) -> Table:
+        return self._table("cosines", "state", COSINE_MEASURES, self._lattice)
+
+    def state_table(self) -> Table:
+        return self._table("tokens", "state", STATE_MEASURES, self._lattice)
+
+    def arc_table(self) -> Table:
+        return self._table("arcs", "state pair", ARC_MEASURES, self._arcs, f" ({self.shape})")
+
+    def _table(
+        self,
+        group: str,
+        scope: Scope,
+        measures: Mapping[str, tuple[Callable[[Any], np.ndarray], str]],
+        source: Callable[[Question], Any],
+        suffix: str = "",
+    ) -> Table:
+        features = tuple(
+            Feature(name, group, partial(self._measure, compute, source), description=description)
+            for name, (compute, description) in measures.items()
+        )
+        return Table(f"neural {group}{suffix}", scope, features, self._version)
+
+    def _measure(
+        self,
+        compute: Callable[[Any], np.ndarray],
+        source: Callable[[Question], Any],
+        question: Question,
+    ) -> np.ndarray:
+        return self._lattice(question).arranged(compute(source(question)))
+
+    def _lattice(self, question: Question) -> Lattice:
+        return lattice(question, self.encoder)
+
+    def _arcs(self, question: Question) -> Arcs:
+        return arcs(self._lattice(question), self.shape)
+
+    def _variables(self, question: Question) -> Variables:
+        return self._arcs(question).variables()
+
+    def _version(self) -> str:
+        return repr((self.encoder.files.identity, self.encoder.dtype))

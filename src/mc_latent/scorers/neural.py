@@ -1,0 +1,175 @@
+"""A scorer whose alignment is its answer: one tree over q∘a, with potentials from an encoder."""
+
+from typing import Annotated, NamedTuple
+
+import msgspec
+import torch
+from torch import Tensor, nn
+
+from mc_latent.features.batch import Batch
+from mc_latent.features.neural import NeuralInputs
+from mc_latent.features.neural.arcs import Shape
+from mc_latent.features.neural.live import live_cosines
+from mc_latent.features.neural.words import WORD_MEASURES
+from mc_latent.scorers.contract import Inference
+from mc_latent.scorers.latent import LatentScorer
+from mc_latent.text.pretrained import Precision
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+_SIDE_WEIGHT = 4.0
+"""What the weights of the option's words sum to, as do the rest's: a useful range for a softmax."""
+_FIRST_IMPORTANCE = {"rarity": 1.0, "repeats the question": -1.0, "in rival options": -1.0}
+_SMALL = 0.1
+"""Shrinks the first weights of output layers, so that training starts from plain matching."""
+_TYPICAL_CLOSENESS = 0.3
+"""Subtracted from each measure, so that an option gains nothing by merely having more arcs."""
+
+
+class Words(NamedTuple):
+    """A batch's M words without padding, each with K states."""
+
+    facts: Tensor
+    """[M, word features]; the first is 1 for a word of the option."""
+    states: Tensor
+    """[M, K, state features]; the first is the match."""
+    weights: Tensor
+    """[M]"""
+    heads: Tensor
+    """[M]: each word's head among the M; any word at a root."""
+
+
+class WordPotential(nn.Module):
+    """A word's score at a token: its weight, times a small network's view of the pair."""
+
+    def __init__(self, facts: int, states: int, width: int) -> None:
+        super().__init__()
+        self.of_word, self.of_state = nn.Linear(facts, width), nn.Linear(states, width, bias=False)
+        self.last = nn.Parameter(_SMALL * torch.randn(2, states + width + facts) / width**0.5)
+        """The linear last layer: a row for the question's words, and one for the option's."""
+        self.last.data[:, 0] = 0.5
+
+    def forward(self, words: Words) -> Tensor:
+        hidden = nn.functional.gelu(self.of_state(words.states) + self.of_word(words.facts)[:, None])
+        parts = (words.states, hidden, words.facts[:, None])
+        lasts = self.last.split([part.shape[-1] for part in parts], 1)
+        both = sum(part @ last.T for part, last in zip(parts, lasts, strict=True))
+        return both[..., 0].lerp(both[..., 1], words.facts[:, :1]) * words.weights[:, None]
+
+
+class ArcPotential(nn.Module):
+    """An arc's score: gates on measures of closeness, which count more where both ends match.
+
+    The gates are positive, so that closeness helps, and depend on the arc's two words alone.
+    """
+
+    def __init__(self, facts: int, states: int, measures: int, width: int) -> None:
+        super().__init__()
+        self.hidden, self.gates = nn.Linear(2 * facts + 1, width), nn.Linear(width, measures + 3)
+        self.firmness = nn.Linear(states, 1)
+        self.last = nn.Parameter(torch.ones(measures + 1))
+        """The linear last layer: a factor on each gated measure, and on the arc's own offset."""
+        self.gates.weight.data *= _SMALL
+        self.gates.bias.data = torch.tensor([-1.0, -1.0, 0.0] + [-1.5] * measures)
+        self.firmness.weight.data *= _SMALL
+        self.firmness.weight.data[0, 0], self.firmness.bias.data[0] = 3.0, -1.5
+
+    def forward(self, words: Words, closeness: Tensor) -> Tensor:
+        facts, heads = words.facts, words.heads
+        crosses = (facts[:, :1] - facts[heads, :1]).abs()
+        outputs = self.gates(
+            nn.functional.gelu(self.hidden(torch.cat([facts, facts[heads], crosses], -1)))
+        )
+        floors, offset, gates = outputs.split([2, 1, closeness.shape[-1]], -1)
+        # Rounding can make a weight 0, where a square root has no gradient.
+        weight = (words.weights * words.weights[heads] + 1e-9).sqrt()[:, None]
+        gates = nn.functional.softplus(gates) * self.last[1:] * weight
+        offset = offset * self.last[0] * weight - _TYPICAL_CLOSENESS * gates.sum(-1, keepdim=True)
+        firm, floors = self.firmness(words.states)[..., 0].sigmoid(), floors.sigmoid()
+        upper = floors[:, :1] + (1 - floors[:, :1]) * firm[heads]
+        lower = floors[:, 1:] + (1 - floors[:, 1:]) * firm
+        gated = (gates[:, None] @ closeness.flatten(1, 2).mT).view(closeness.shape[:-1])
+        return gated * upper[:, :, None] * lower[:, None] + offset[:, None]
+
+
+class NeuralScorer(LatentScorer):
+    """h_n: the best alignment of the words of q∘a to passage tokens, tied along its tree.
+
+    Args:
+        encoder: A Hugging Face encoder, by name or folder.
+        fine_tune: Train the encoder too, and keep it in the checkpoint. Its weights' names hold
+            "encoder", for `rate_factors`. The frozen one still picks the candidates.
+        tree: What ties the words together.
+        width: The size of the hidden layers.
+        precision: That of the frozen encoder.
+    """
+
+    name = "neural"
+    symbol = "h_n"
+
+    def __init__(
+        self,
+        encoder: str = MINILM,
+        fine_tune: bool = False,
+        tree: Shape = "dependency",
+        width: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 32,
+        precision: Precision = "auto",
+    ) -> None:
+        source = NeuralInputs(encoder, precision, tree)
+        tables = source.word_table(), source.state_table(), source.cosine_table(), source.arc_table()
+        facts, tokens, cosines, measures = (len(table.features) for table in tables)
+        super().__init__(
+            source.structure(),
+            WordPotential(facts, tokens + cosines, width),
+            None if tree == "none" else ArcPotential(facts, tokens + cosines, measures, width),
+        )
+        self.encoder, self.fine_tune, self.tree = encoder, fine_tune, tree
+        self.width, self.precision = width, precision
+        self._source, self._tables = source, tables[: 3 if self.edge is None else 4]
+        self.inputs = (self.structure, *self._tables)  # type: ignore[assignment]
+        first = torch.tensor([_FIRST_IMPORTANCE.get(name, 0.0) for name in WORD_MEASURES])
+        self.importance = nn.Parameter(first.repeat(2, 1))
+        self.tuned_encoder = source.encoder.load(torch.float32) if fine_tune else None
+
+    def word_weights(self, batch: Batch) -> Tensor:
+        """[Q, O, N]: they sum to 1 over the option's words, and to 1 over the rest."""
+        facts = batch.features[self._tables[0].name].to(self.importance.dtype)
+        real = batch.trees[self.structure.name].words[..., None] >= 0
+        members = torch.cat([facts[..., :1] == 0, facts[..., :1] != 0], -1) & real
+        logits = (facts @ self.importance.T).masked_fill(~members, torch.finfo(facts.dtype).min)
+        return (logits.softmax(-2) * members).sum(-1)
+
+    def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The networks see no padding, which is most of a batch."""
+        trees, dtype = batch.trees[self.structure.name], self.importance.dtype
+        real = (trees.words >= 0).flatten()
+        rows = real.nonzero()[:, 0]
+
+        def packed(values: Tensor) -> Tensor:
+            return values.flatten(0, 2).index_select(0, rows)
+
+        def padded(values: Tensor) -> Tensor:
+            blank = values.new_zeros(len(real), *values.shape[1:])
+            return blank.index_copy_(0, rows, values).unflatten(0, trees.words.shape)
+
+        facts, tokens, cosines, *closeness = (batch.features[table.name] for table in self._tables)
+        if self.tuned_encoder is not None:
+            cosines = live_cosines(self._source.encoder, self.tuned_encoder, batch, trees)
+        position = (real.cumsum(0) - 1).view_as(trees.words)
+        words = Words(
+            packed(facts).to(dtype),
+            torch.cat([packed(tokens), packed(cosines)], -1).to(dtype),
+            packed(self.word_weights(batch)) * _SIDE_WEIGHT,
+            packed(position.gather(-1, trees.heads.clamp(min=0))),
+        )
+        node = padded(self.node(words))  # type: ignore[misc]
+        if self.edge is None:
+            return node, None
+        return node, padded(self.edge(words, packed(closeness[0]).to(dtype)))
+
+    def infer(self, batch: Batch) -> Inference:
+        """A word supports its sentence by its weight, times how well it matches there."""
+        alignment = self.align(batch)
+        match = alignment.at_best(batch.features[self._tables[1].name][..., 0])
+        support = alignment.support(self.word_weights(batch) * (match + 1e-3))
+        return Inference(alignment.scores, support, alignment)
