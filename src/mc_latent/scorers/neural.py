@@ -50,7 +50,9 @@ class WordPotential(nn.Module):
         self.last.data[:, 0] = 0.5
 
     def forward(self, words: Words) -> Tensor:
-        hidden = nn.functional.gelu(self.of_state(words.states) + self.of_word(words.facts)[:, None])
+        hidden = nn.functional.gelu(
+            self.of_state(words.states) + self.of_word(words.facts)[:, None]
+        )
         parts = (words.states, hidden, words.facts[:, None])
         lasts = self.last.split([part.shape[-1] for part in parts], 1)
         both = sum(part @ last.T for part, last in zip(parts, lasts, strict=True))
@@ -116,7 +118,12 @@ class NeuralScorer(LatentScorer):
         precision: Precision = "auto",
     ) -> None:
         source = NeuralInputs(encoder, precision, tree)
-        tables = source.word_table(), source.state_table(), source.cosine_table(), source.arc_table()
+        tables = (
+            source.word_table(),
+            source.state_table(),
+            source.cosine_table(),
+            source.arc_table(),
+        )
         facts, tokens, cosines, measures = (len(table.features) for table in tables)
         super().__init__(
             source.structure(),

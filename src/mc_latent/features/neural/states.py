@@ -30,7 +30,9 @@ _ORDER_SHARPNESS = 8
 @remembered
 def column(passage: Passage, field: str) -> np.ndarray:
     """[tokens]: a field of each of the passage's tokens."""
-    return np.array([getattr(token, field) for token in passage.tokens], int if field == "head" else object)
+    return np.array(
+        [getattr(token, field) for token in passage.tokens], int if field == "head" else object
+    )
 
 
 @remembered
