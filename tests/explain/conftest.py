@@ -96,7 +96,7 @@ def new_page(browser):
             "data:",
             "blob:",
         )
-        page.on("pageerror", problems.append)
+        page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
         page.goto(url)

@@ -66,7 +66,9 @@ def test_two_copies_of_a_picture_do_not_clash(show, why):
     expect(first.locator(".m-grid:visible")).to_contain_text(f"for {'ABCD'[why.index]}")
 
 
-def test_the_theme_follows_the_system_unless_the_notebook_sets_one(show, why):
+def test_the_theme_follows_the_system_unless_the_notebook_sets_one(show, why, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Firefox's driver cannot set the system's theme")
     light, dark = "rgb(255, 255, 255)", "rgb(23, 27, 34)"
     for system, host, colour in [
         ("light", "", light),

@@ -124,7 +124,8 @@ def test_an_edit_moves_nothing_and_a_refusal_shows_beside_the_click(widget):
     cell.scroll_into_view_if_needed()
     controls = widget.locator("[data-rank]:visible, .m-tabs, .m-passage, [data-action=undo]")
     before = [each.bounding_box() for each in controls.all()]
-    cell.dblclick(delay=150)
+    cell.click()
+    widget.locator(".m-pinned:visible").dispatch_event("click", {"detail": 2})  # A double click.
     expect_edits(widget, "pin “z” to sentence 2 in sentence pair for A")
     assert [each.bounding_box()["y"] for each in controls.all()] == pytest.approx(
         [box["y"] for box in before], abs=1
@@ -203,14 +204,12 @@ def test_the_last_picture_outlives_a_restart_and_an_export(widget, running, lab,
     expect(button(widget, "Edit sentence 2")).to_be_disabled()
     expect(widget.locator(".mcl-code")).to_be_visible()
 
-    with running.expect_console_message(
-        lambda line: "model not found" in line.text, timeout=120_000
-    ):
-        running.reload()
+    running.reload()
     kept = running.locator(".mcl-kept")
-    expect(kept.locator(".m-edits")).to_contain_text("forbid sentence 7")
+    expect(kept.locator(".m-edits")).to_contain_text("forbid sentence 7", timeout=120_000)
     kept.scroll_into_view_if_needed()
     expect(kept.locator(".mcl-code")).to_be_visible()
+    expect(running.get_by_text("model not found")).to_be_attached(timeout=120_000)
     expect(running.get_by_text("model not found")).to_be_hidden()
 
     with browser.new_page() as page:

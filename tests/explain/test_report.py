@@ -96,7 +96,13 @@ def test_the_address_holds_the_view(new_page, url, expect_rows):
 def test_an_id_opens_its_question(new_page, url, expect_rows):
     page = new_page(f"{url}#last", viewport={"width": 800, "height": 600})
     expect(page.locator(".m-question").first).to_be_in_viewport()
-    for name, number in [(IDS[1], 1), ("twin~2", 3), (quote(IDS[1], ""), 1), ("5", 4), ("twin", 2)]:
+    for name, number in [
+        (IDS[1], 1),
+        ("twin~2", 3),
+        (quote(IDS[1], ""), 1),
+        ("no.5", 4),
+        ("twin", 2),
+    ]:
         page.goto(f"{url}#{name}")
         expect_rows(page, [number], "[open]")
     page.goto(f"{url}#nothing%?order=no&evidence=no&pick=no")
@@ -153,7 +159,9 @@ def test_search_margins_and_order(new_page, url, expect_rows, questions):
     expect_rows(page, [4])
 
 
-def test_the_csv_has_the_rows_shown_as_text(new_page, url):
+def test_the_csv_has_the_rows_shown_as_text(new_page, url, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Firefox's driver does not report this download")
     page = new_page(f"{url}#?outcome=right-right")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()

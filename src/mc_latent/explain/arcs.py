@@ -43,7 +43,7 @@ def text_width(text: str, size: float) -> float:
     """Roughly, and on the wide side: the font is the viewer's."""
     return size * sum(
         0.36 if c in "fijlrtI.,:; '" else 1 if c in "mwMW" or east_asian_width(c) == "W" else 0.65
-        for c, *_ in graphemes(text)
+        for c in (each[0] for each in graphemes(text))
     )
 
 

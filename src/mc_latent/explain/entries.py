@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from statistics import fmean
 from string import ascii_uppercase as LETTERS
 from typing import Any
@@ -35,7 +34,9 @@ class Answer:
 
     @property
     def result(self) -> str:
-        return {None: "", 0: "wrong", 1: "right"}.get(self.credit, "tie")
+        if self.credit is None:
+            return ""
+        return "right" if self.credit == 1 else "tie" if self.credit else "wrong"
 
 
 @dataclass(frozen=True)
@@ -85,16 +86,14 @@ def _answer(why: Findings, grade: Grade) -> Answer:
 
 
 def addresses(entries: Sequence[Entry]) -> list[str]:
-    """Each question's name after "#": its id, or else its number. A repeat gets "~2" and so on."""
+    """Each question's name after "#": its id, or else "no.7". A repeat gets "~2" and so on."""
     ids = [entry.example.id for entry in entries]
-    taken, repeats, names = set(ids), dict[str | None, Any](), []
+    reserved, uses, names = set(ids), Counter[str](), []
     for number, given in enumerate(ids, 1):
-        name = stem = given or str(number)
-        if given is None or given in repeats:
-            while name in taken:
-                name = f"{stem}~{next(repeats.setdefault(given, count(2)))}"
-        repeats.setdefault(given, count(2))
-        taken.add(name)
+        stem, name = given or f"no.{number}", None
+        while name is None or (name != given and name in reserved):
+            uses[stem] += 1
+            name = stem if uses[stem] == 1 else f"{stem}~{uses[stem]}"
         names.append(name)
     return names
 

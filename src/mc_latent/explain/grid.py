@@ -85,7 +85,7 @@ def _columns(
 ) -> tuple[list[Column], dict[int, int]]:
     """The columns, and each position's. A grapheme's tokens share one unless several are tied."""
     columns: list[Column] = []
-    column_of = {}
+    column_of: dict[int, int] = {}
     for group in _joined(words):
         text = clip("".join(words[position].text for position in group), _WORD_CHARACTERS)
         column_of |= dict.fromkeys(group, len(columns))

@@ -14,6 +14,7 @@ from mc_latent.explain.comparison import compare, decisive, rival_of
 from mc_latent.explain.findings import Findings
 from mc_latent.explain.grid import make_grid, worst_shortfall
 from mc_latent.explain.numbers import Numbers, percent
+from mc_latent.explain.terminal import as_text
 
 _CORNER = 7
 
@@ -82,7 +83,7 @@ def body(why: Findings, editable: bool = False, empty_folds: bool = False) -> st
 
 def fragment(why: Findings) -> str:
     """For a notebook or another page. Where styles are stripped, the text form shows instead."""
-    return render("fragment.html", picture=Markup(body(why)), text=why.to_text())
+    return render("fragment.html", picture=Markup(body(why)), text=as_text(why))
 
 
 def page(why: Findings) -> str:

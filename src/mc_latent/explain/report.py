@@ -6,8 +6,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from mc_latent.data import Example, table_lines
 from mc_latent.explain.entries import Entry, Grade, addresses, entry_of, outcomes, record, summaries
 from mc_latent.explain.findings import Findings
@@ -70,11 +68,10 @@ class _Stories:
     def add(self, why: Findings) -> int | None:
         if not any(run.folded for run in runs(why)):
             return None
-        sentences = tuple(replace(each, status="") for each in why.sentences)
-        key = why.example.passage, sentences, tuple(why.pronouns)
+        key = why.example.passage, tuple(why.sentences), tuple(why.pronouns)
         if key not in self._numbers:
             self._numbers[key] = len(self.packed)
-            self.packed.append(_packed(render("story.html", why=why, sentences=sentences)))
+            self.packed.append(_packed(render("story.html", why=why)))
         return self._numbers[key]
 
 

@@ -16,7 +16,7 @@ _SENTENCE_CHARACTERS = 600
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def as_text(why: Findings, width: int) -> str:
+def as_text(why: Findings, width: int = 100) -> str:
     """Control characters are replaced, so that a passage cannot steer the terminal."""
     lines = []
     for lead, text in _lines(why, Numbers.to_fit(why.scores)):

@@ -9,5 +9,8 @@ from mc_latent.model.model import Model
 class Answerer(Protocol):
     """A model, and the extractor that feeds it."""
 
-    model: Model
-    extractor: Extractor
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def extractor(self) -> Extractor: ...

@@ -41,13 +41,13 @@ def run(arguments: Namespace) -> None:
     from mc_latent.explain.picture import page
     from mc_latent.explain.report import report_html
     from mc_latent.explain.what_if import WhatIf
-    from mc_latent.reader import DEFAULT_MODEL, load
+    from mc_latent.reader import DEFAULT_MODEL
     from mc_latent.text.language import require_english
     from mc_latent.training.metrics import credit
 
     readers, names = [load_reader(arguments)], [arguments.model or DEFAULT_MODEL]
     if arguments.compare:
-        readers.append(load(arguments.compare, device=arguments.device))
+        readers.append(load_reader(arguments, arguments.compare))
         names.append(arguments.compare)
     for example in examples if any(reader.english_only for reader in readers) else ():
         require_english(example)

@@ -176,6 +176,9 @@ list.addEventListener("change", ({ target }) => {
 // Whatever is scrolled to or focused stops below the bar, however that wraps.
 const measure = () => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight + 4}px`);
 new ResizeObserver(measure).observe(bar);
+list.addEventListener("focusin", ({ target }) => { // Firefox leaves a partly hidden row where it is.
+  if (target.matches(":focus-visible")) target.scrollIntoView({ block: "nearest" });
+});
 addEventListener("popstate", restore);
 measure();
 restore();
