@@ -105,6 +105,7 @@ def test_a_built_in_scorer_with_ones_own_parts_is_never_taken_for_the_plain_one(
 def test_built_in_scorers_made_by_hand_keep_their_settings(tmp_path):
     scorers = {"a": QuestionTreeScorer(similarity=0.6), "b": SmithScorer(stemming=False)}
     reader = Reader(Model(scorers))
+    scorers["a"].node.added_on_first_use = True
     reader.save(tmp_path)
     assert scores(load(tmp_path)) == scores(reader)
 

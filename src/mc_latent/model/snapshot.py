@@ -7,7 +7,7 @@ import torch
 
 from mc_latent.features.extractor import Extractor
 from mc_latent.model.model import Model
-from mc_latent.scorers.description import outline
+from mc_latent.scorers.description import attributes, outline
 
 _MAX_COPIED_WEIGHTS = 4_000_000
 """Past this, comparing them would slow every answer."""
@@ -28,7 +28,8 @@ def snapshot(model: Model, extractor: Extractor, last: Snapshot | None) -> Snaps
         return Snapshot(model, extractor)
     if last and last.model is not model and last.extractor is extractor:
         pairs = zip(weights, [*last.model.parameters(), *last.model.buffers()], strict=False)
-        if outline(model) == outline(last.model) and all(_same(*pair) for pair in pairs):
+        alike = all(view(model) == view(last.model) for view in (outline, attributes))
+        if alike and all(_same(*pair) for pair in pairs):
             return last
     try:
         with torch.inference_mode(False):

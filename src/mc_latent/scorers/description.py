@@ -27,9 +27,9 @@ def describe(name: str, scorer: nn.Module) -> dict[str, Any]:
     changed = present_settings(scorer).items()
     settings = settings | {k: v for k, v in changed if k not in at_first or at_first[k] != v}
     with suppress(InputError), torch.random.fork_rng(devices=[]):
-        # Only a scorer made by hand can have had arguments that nothing recorded.
         again = make_scorer(name, settings)
-        if outline(again, attributes=not built) != outline(scorer, attributes=not built):
+        # Only a scorer made by hand can have had arguments that nothing recorded.
+        if outline(again) != outline(scorer) or not (built or _same_attributes(again, scorer)):
             settings[TARGET] = path
     if settings[TARGET] == name:
         del settings[TARGET]
@@ -42,15 +42,25 @@ def present_settings(module: nn.Module) -> dict[str, Any]:
     return {name: value for name, value in plain_attributes(module).items() if name in names}
 
 
-def outline(module: nn.Module, attributes: bool = True) -> list[Any]:
-    """All that tells two modules apart at a glance, but for the values of their weights."""
+def outline(module: nn.Module) -> list[Any]:
+    """Its modules' classes, their inputs and the shapes of their weights."""
     return [
         (
             path,
             type(each),
             [(entry.name, entry.definition()[0]) for entry in getattr(each, "inputs", ())],
             [(key, weight.shape) for key, weight in each.named_parameters(recurse=False)],
-            attributes and plain_attributes(each),
         )
         for path, each in module.named_modules(remove_duplicate=False)
     ]
+
+
+def attributes(module: nn.Module) -> list[dict[str, Any]]:
+    """The plain attributes of each of its modules."""
+    return list(map(plain_attributes, module.modules()))
+
+
+def _same_attributes(fresh: nn.Module, used: nn.Module) -> bool:
+    """Some libraries add attributes of their own on first use."""
+    pairs = zip(attributes(fresh), attributes(used), strict=False)
+    return all(first.items() <= second.items() for first, second in pairs)
