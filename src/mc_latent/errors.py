@@ -1,7 +1,9 @@
 """The one error for what a user can put right, and the import of optional packages."""
 
 import reprlib
+import sys
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 MAX_MESSAGE_CHARACTERS = 900
@@ -38,3 +40,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise InputError(
             f'{error.name} is not installed: run pip install ".[{extra}]" in the mc_latent checkout'
         ) from error
+
+
+def import_from_working_directory() -> None:
+    """Let users name their own modules. It comes last, so no file there hides a package."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)

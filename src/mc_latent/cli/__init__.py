@@ -13,7 +13,6 @@ from importlib import import_module
 from types import ModuleType
 
 from mc_latent.cli import commands
-from mc_latent.cli.arguments import import_from_working_directory
 from mc_latent.errors import InputError, abridge
 
 
@@ -39,7 +38,6 @@ def _dispatch(words: list[str]) -> None:
         for found in pkgutil.iter_modules(commands.__path__)
     }
     if words and words[0] in modules and not hasattr(modules[words[0]], "add_arguments"):
-        import_from_working_directory()  # A config may name the user's scorer by `_target_`.
         modules[words[0]].run(words[1:])
         return
     parser = argparse.ArgumentParser(

@@ -1,13 +1,11 @@
 """The arguments that name questions and a model, shared by the subcommands that answer."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mc_latent.errors import InputError, brief
+from mc_latent.errors import InputError, brief, import_from_working_directory
 
 if TYPE_CHECKING:
     from mc_latent.data import Example
@@ -88,12 +86,6 @@ def load_reader(arguments: Namespace, model: str | None = None) -> "Reader":
     from mc_latent.reader import DEFAULT_MODEL, load
 
     return load(model or arguments.model or DEFAULT_MODEL, device=arguments.device, scorers=scorers)
-
-
-def import_from_working_directory() -> None:
-    """Let users name their own modules. It comes last, so no file there hides a package."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
 
 
 def predict_with_progress(

@@ -1,19 +1,17 @@
 """The typed form of a config. Its fields come from `Architecture`, `Recipe` and `Run`."""
 
 import math
-import sys
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, make_dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 import torch
 import yaml
 
-from mc_latent.errors import InputError, import_extra
+from mc_latent.errors import InputError, import_extra, import_from_working_directory
 from mc_latent.experiments.datasets import Data
 from mc_latent.model.checkpoint import find_checkpoint, read_checkpoint, read_manifest
 from mc_latent.model.model import Architecture, Model
@@ -138,8 +136,8 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
-    if _targets(settings.model.settings) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # Last, so that no file there hides a library.
+    if _targets(settings.model.settings):
+        import_from_working_directory()
     settings.recipe.check(initial_model(settings.model, 0, settings.start()))
     try:
         torch.zeros(1, device=settings.trainer.device).item()
@@ -168,7 +166,7 @@ def _completed(config: Mapping[str, Any]) -> Mapping[str, Any]:
             raise InputError("model=init needs init=NAME: a shipped model, a checkpoint or a run")
         return config
     manifest = read_manifest(find_checkpoint(config["init"]))
-    stored = vars(Recipe()) | inherited_recipe(manifest.recipe) | vars(manifest.architecture)
+    stored = vars(Recipe()) | inherited_recipe(manifest.recipe) | asdict(manifest.architecture)
     completed = dict(config)
     for section in ("model", "optim", "trainer"):
         given = config.get(section, {}).items()

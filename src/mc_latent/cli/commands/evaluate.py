@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
     from mc_latent.data import write_scores
     from mc_latent.experiments.evaluation import ERASURE_SHARE, evaluate_model, evaluate_scores
     from mc_latent.experiments.significance import compare
-    from mc_latent.reader import Reader, load
+    from mc_latent.reader import Reader
     from mc_latent.scorers.score_file import scores_for
     from mc_latent.training.metrics import accuracy, credit
 
@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> None:
     if arguments.versus and Path(arguments.versus).is_file():
         rival = scores_for(arguments.versus, examples)
     elif arguments.versus:
-        rival = load(arguments.versus, device=arguments.device)
+        rival = load_reader(arguments, arguments.versus)
 
     if isinstance(system, Reader):
         share = ERASURE_SHARE if arguments.erasure is None else arguments.erasure

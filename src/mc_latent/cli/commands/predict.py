@@ -4,8 +4,6 @@ A file is checked to its end before any work. With --output, an interrupted run 
 stopped when the same command is given again.
 """
 
-import hashlib
-import inspect
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import deque
@@ -111,13 +109,9 @@ def _answer(
 
 def _identity(reader: "Reader", model: str | None) -> str:
     """Changes with the code and with the checkpoint, whose manifest holds its weights' digest."""
-    from mc_latent.features.cache import source_digest
+    from mc_latent.experiments.run_folder import code_digest, digest
     from mc_latent.model.checkpoint import MANIFEST, find_checkpoint
     from mc_latent.reader import DEFAULT_MODEL
 
-    # Outside scorers' code counts too.
-    sources = {inspect.getfile(type(module)) for module in reader.model.modules()}
-    digest = hashlib.sha256(source_digest(".").encode())
-    for path in [find_checkpoint(model or DEFAULT_MODEL) / MANIFEST, *map(Path, sorted(sources))]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    manifest = find_checkpoint(model or DEFAULT_MODEL) / MANIFEST
+    return digest([code_digest(reader.model), manifest.read_bytes()])

@@ -49,7 +49,8 @@ def evaluate_model(
         raise InputError(f"erasure: expected a share from 0 to 1, not {erasure}")
     for example in examples if reader.english_only else ():
         require_english(example)
-    extractor = reader.extractor.with_inputs([*reader.extractor.inputs, CLASS_TABLE])
+    own = reader.extractor
+    extractor = own.with_inputs([*own.inputs, CLASS_TABLE], own.every_entity)
     predictions: list[Prediction] = []
     members = []
     with tqdm(desc="answering", total=len(examples), unit="q", delay=5, mininterval=1) as bar:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -93,8 +94,8 @@ def erasure_report(reader: Reader, predictions: Sequence[Prediction]) -> dict[st
     Good evidence keeps the answer when it is kept and changes it when it is removed. A question
     with no text left to read is not counted.
     """
-    # Without the shipped models' check for English, which a sentence on its own may fail.
-    reader = Reader(reader.model, reader.extractor.annotator, reader.extractor.vectors)
+    reader = copy(reader)
+    reader.english_only = False  # A sentence on its own may fail the shipped models' check.
     report = {}
     for name, edit in (("kept", _evidence_alone), ("removed", _without_evidence)):
         before, edited = [], []
