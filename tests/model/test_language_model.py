@@ -67,9 +67,7 @@ def test_the_scores_follow_from_the_evidence_and_nothing_else(hybrid, structured
     for ours, before in zip(
         hybrid(folder).predict(EXAMPLES[:3]), structured.predict(EXAMPLES[:3]), strict=True
     ):
-        example, shares = ours.example, [each.score for each in ours.evidence]
-        assert shares == sorted(shares, reverse=True)
-        context = " ".join(each.text for each in sorted(ours.evidence, key=lambda e: e.start))
+        example, context = ours.example, " ".join(each.text for each in ours.read)
         assert 0 < len(context) < len(example.passage) / 2
         theirs = plain_log_probabilities(folder, context, example.question, example.options)
         expected = (theirs + torch.tensor(before.scores).log_softmax(-1)) / 2

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mc_latent.data import Example
+from mc_latent.data import Example, without_markers
+from mc_latent.features.option_kinds import spelt_out
 
 
 def canonical(example: Example) -> tuple[Example, list[int]]:
     """The example with its distinct options sorted, and where each original option went.
 
+    Markers such as "(A)" go, and options that refer to others by place are spelt out.
+
     >>> ordered, places = canonical(Example("Ada ran.", "Who?", ["Bo", "Ada", "Bo"], answer=0))
     >>> ordered.options, ordered.answer, places
     (('Ada', 'Bo'), 1, [1, 0, 1])
     """
-    words = [tuple(option.split()) for option in example.options]
-    spellings = dict(sorted(zip(words, example.options, strict=True)))
+    texts = spelt_out(without_markers(example.options, example.passage), example.passage)
+    words = [tuple(text.split()) for text in texts]
+    spellings = dict(sorted(zip(words, texts, strict=True)))
     places = [list(spellings).index(option) for option in words]
     options = tuple(spellings.values())
     answer = None if example.answer is None else places[example.answer]

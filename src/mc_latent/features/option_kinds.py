@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+from mc_latent.data.example import MAX_OPTION_CHARACTERS
+
 Kind = Literal["yes", "no", "unstated", "all", "none"]
 
 _THE_OTHERS = (
@@ -66,7 +68,8 @@ def spelt_out(options: Sequence[str], passage: str) -> list[str]:
         elif kind_of(text) == "all" and "above" in text and any(each > at for each in ordinary):
             named = [each for each in ordinary if each < at]
         if len(named) > 1 and set(named) <= set(ordinary):
-            spelt[at] = listing([options[each] for each in named], bool(denied))
+            listed = listing([options[each] for each in named], bool(denied))
+            spelt[at] = listed[:MAX_OPTION_CHARACTERS]
     return spelt
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mc_latent.features.batch import Batch
-from mc_latent.model.evidence import Evidence, rank_evidence
+from mc_latent.model.evidence import Evidence, rank_evidence, sentences_at
 from mc_latent.scorers import Alignment
 
 TIE_TOLERANCE = 1e-6
@@ -36,8 +36,16 @@ class Decision:
 
     def evidence(self, options: Tensor | int) -> list[tuple[Evidence, ...]]:
         """For one option of each question, best first."""
-        rows = torch.arange(len(self.batch), device=self.support.device)
-        return rank_evidence(self.batch, self.support[rows, options], self.seen)
+        return rank_evidence(self.batch, self._support_for(options))
+
+    def read(self, options: Tensor | int) -> list[tuple[Evidence, ...]]:
+        """What the language model read, in the passage's order, with its support for an option."""
+        if self.seen is None:
+            return [()] * len(self.batch)
+        return sentences_at(self.batch, self._support_for(options), self.seen)
+
+    def _support_for(self, options: Tensor | int) -> Tensor:
+        return self.support[torch.arange(len(self.batch), device=self.support.device), options]
 
 
 def total(parts: Mapping[str, Tensor], batch: Batch) -> Tensor:

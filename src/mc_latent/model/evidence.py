@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from mc_latent.features.batch import Batch
@@ -21,25 +20,33 @@ class Evidence:
     score: float
 
 
-def rank_evidence(
-    batch: Batch, scores: Tensor, seen: Tensor | None = None
-) -> list[tuple[Evidence, ...]]:
+def rank_evidence(batch: Batch, scores: Tensor) -> list[tuple[Evidence, ...]]:
     """For each question, the few best sentences by `scores` [Q, S], best first.
 
-    Where a language model has `seen` [Q, S] any sentences, it is those and no others.
+    A sentence needs some support, so a question can have none.
     """
-    ranked = scores.masked_fill(batch.sentences[..., 0] < 0, -1).sort(descending=True, stable=True)
-    kept = ranked.values >= _SHARE_OF_BEST * ranked.values[:, :1]
-    kept[:, MAX_EVIDENCE:] = False
-    if seen is not None:
-        kept = torch.where(seen.any(-1, keepdim=True), seen.gather(1, ranked.indices), kept)
-    spans = batch.sentences.take_along_dim(ranked.indices[..., None], 1)
+    ranked = scores.masked_fill(batch.sentences[..., 0] < 0, 0).sort(descending=True, stable=True)
+    values, slots = ranked.values[:, :MAX_EVIDENCE], ranked.indices[:, :MAX_EVIDENCE]
+    spans = batch.sentences.take_along_dim(slots[..., None], 1)
+    return _sentences(
+        batch, spans, values, (values > 0) & (values >= _SHARE_OF_BEST * values[:, :1])
+    )
+
+
+def sentences_at(batch: Batch, scores: Tensor, marked: Tensor) -> list[tuple[Evidence, ...]]:
+    """The `marked` [Q, S] sentences, in the passage's order."""
+    return _sentences(batch, batch.sentences, scores, marked)
+
+
+def _sentences(
+    batch: Batch, spans: Tensor, scores: Tensor, kept: Tensor
+) -> list[tuple[Evidence, ...]]:
+    rows = zip(batch.examples, spans.tolist(), scores.tolist(), kept.tolist(), strict=True)
     return [
         tuple(
             Evidence(start, end, example.passage[start:end], score)
-            for (start, end), score in zip(offsets[keep].tolist(), row[keep].tolist(), strict=True)
+            for (start, end), score, keep in zip(*columns, strict=True)
+            if keep
         )
-        for example, offsets, row, keep in zip(
-            batch.examples, spans, ranked.values, kept, strict=True
-        )
+        for example, *columns in rows
     ]

@@ -26,7 +26,11 @@ class Prediction:
     scores: list[float]
     probabilities: list[float]
     evidence: list[Evidence]
-    """Best first."""
+    """At most three sentences, best first. Empty if the model has support in none."""
+    answerable: float | None = None
+    """The probability that the passage settles the question; None if the model cannot say."""
+    read: list[Evidence] = field(default_factory=list)
+    """The sentences that a language model read, in the passage's order."""
     answer: str = field(init=False)
     origin: InitVar[tuple[Snapshot, Mapping[str, Document]] | None] = None
     """The model that answered, and any documents given in place of text. Not a table's column."""
@@ -42,7 +46,9 @@ class Prediction:
             "answer": self.answer,
             "scores": self.scores,
             "probabilities": self.probabilities,
+            "answerable": self.answerable,
             "evidence": [asdict(sentence) for sentence in self.evidence],
+            "read": [[sentence.start, sentence.end] for sentence in self.read],
         }
 
     def explain(self) -> WhatIf:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from mc_latent.data import Example, check_held_out, read_examples
+from mc_latent.data import Example, read_examples, read_splits
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.features.canonical import canonical, option_probabilities
@@ -77,7 +77,9 @@ class Reader:
 
         `examples` and any keywords are what `read_examples` takes.
         """
-        for chunk in chunks(read_examples(examples, **reading)):
+        for chunk in chunks(
+            read_examples(examples, **{"answers": "try", "allow_empty": True} | reading)
+        ):
             yield from self._predict(chunk, {})
 
     def fit(
@@ -97,20 +99,27 @@ class Reader:
             optimizer: A name, or a function from the parameters to a torch optimizer.
             cache: Keep the parses and features on disk, as `mc-latent train` does.
             settings: `epochs`, `rate`, `loss`, `batch_size`, `seed`, or any other field of
-                `Recipe`. The defaults are those that the model was trained with.
+                `Recipe`. The defaults are those that the model was trained with. `columns` and
+                `label_base` go to `read_examples`.
         """
-        train, dev = _keyed(train, "train"), None if dev is None else _keyed(dev, "dev")
-        check_held_out(train, dev or [])
+        reading = {key: settings.pop(key) for key in ("columns", "label_base") if key in settings}
+        splits = _keyed({"train": train} | ({} if dev is None else {"dev": dev}), reading)
         if isinstance(optimizer, str):
             settings["optimizer"], optimizer = optimizer, None
         self.curve = train_further(
-            self.model, self.extractor, train, dev, settings, optimizer, cache
+            self.model,
+            self.extractor,
+            splits["train"],
+            splits.get("dev"),
+            settings,
+            optimizer,
+            cache,
         )
         return self
 
-    def calibrate(self, examples: Any) -> "Reader":
+    def calibrate(self, examples: Any, **reading: Any) -> "Reader":
         """Fit the probabilities to questions that the model has not learnt. No answer changes."""
-        examples = _keyed(examples, "calibration")
+        examples = _keyed({"calibration": examples}, reading)["calibration"]
         judge = Split.whole(examples, encode(self.extractor, [examples], cached=False), 1)
         self.model.temperature.fill_(best_temperature([self.model], judge))
         return self
@@ -151,12 +160,11 @@ class Reader:
         self._snapshot = snapshot(self.model, self.extractor, self._snapshot)
         scores = decision.scores
         chosen = scores.argmax(-1)
-        evidence = decision.evidence(chosen)
+        evidence, read = decision.evidence(chosen), decision.read(chosen)
+        answerable = decision.answerable
         chances = (scores / self.model.temperature).softmax(-1).tolist()
         predictions = []
-        for row, chance, best, sentences in zip(
-            scores.tolist(), chances, chosen.tolist(), evidence, strict=True
-        ):
+        for at, (row, best) in enumerate(zip(scores.tolist(), chosen.tolist(), strict=True)):
             example = next(originals)
             places = canonical(example)[1]
             predictions.append(
@@ -164,23 +172,24 @@ class Reader:
                     example,
                     places.index(best),
                     [row[place] for place in places],
-                    option_probabilities(chance, places),
-                    list(sentences),
+                    option_probabilities(chances[at], places),
+                    list(evidence[at]),
+                    None if answerable is None or answerable[at].isnan() else float(answerable[at]),
+                    list(read[at]),
                     (self._snapshot, parsed),
                 )
             )
         return predictions
 
 
-def _keyed(source: Any, role: str) -> list[Example]:
-    examples = list(read_examples(source))
-    for number, example in enumerate(examples, 1):
-        if example.answer is None:
-            place = source if isinstance(source, str | Path) else role
-            raise InputError(f"{place}: question {example.id or number} has no answer")
-    if not examples:
-        raise InputError(f"{role}: there is no question")
-    return examples
+def _keyed(sources: Mapping[str, Any], reading: Mapping[str, Any]) -> dict[str, list[Example]]:
+    splits = read_splits(sources, **reading)
+    for role, examples in splits.items():
+        place = sources[role] if isinstance(sources[role], str | Path) else role
+        for number, example in enumerate(examples, 1):
+            if example.answer is None:
+                raise InputError(f"{place}: question {example.id or number} has no answer")
+    return splits
 
 
 def load(
