@@ -1,7 +1,7 @@
 # @package _global_
 # One tree over q∘a, soft word matches weighed by question class, and Smith et al.'s windows.
 model:
-  scorers: [joint_tree, match, smith]
+  scorers: [joint_tree, match, smith, wording]
 optim:
   loss: softmax
   rate: 0.02

@@ -134,9 +134,11 @@ class Model(nn.Module):
 
     def _voted(self, parts: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         parts = {n: torch.broadcast_tensors(p, batch.option_mask)[0] for n, p in parts.items()}
-        if not self.vote:
-            return parts
-        apart = {name: each for name, each in self.voters.items() if name in self.scorers}
-        scores = parts | {name: score(each, batch) for name, each in apart.items()}
-        voters = dict(self.scorers.items())
-        return parts | {VOTE: vote(total(parts, batch), voters, scores, batch)}
+        if self.vote:
+            apart = {name: each for name, each in self.voters.items() if name in self.scorers}
+            scores = parts | {name: score(each, batch) for name, each in apart.items()}
+            parts[VOTE] = vote(total(parts, batch), dict(self.scorers.items()), scores, batch)
+        for name, scorer in self.scorers.items():
+            if overrule := getattr(scorer, "overrule", None):
+                parts[name] = parts[name] + overrule(total(parts, batch), batch, self.temperature)
+        return parts

@@ -17,6 +17,7 @@ from mc_latent.model.snapshot import Snapshot, snapshot
 from mc_latent.reader.prediction import Prediction
 from mc_latent.scorers import inputs_of
 from mc_latent.scorers.catalog import Supplied
+from mc_latent.scorers.entities import reads_entities
 from mc_latent.text.document import Document
 from mc_latent.text.language import require_english
 from mc_latent.text.protocols import Annotator, Vectors
@@ -42,7 +43,7 @@ class Reader:
         self.model = (model if isinstance(model, Model) else Model({"scorer": model})).eval()
         self._inputs = inputs_of(model)
         self._extractor = Extractor(
-            annotator or SpacyAnnotator(), vectors or SpacyVectors(), self._inputs
+            annotator or SpacyAnnotator(), vectors or SpacyVectors(), self._inputs, reads_entities(self.model)
         )
         self._snapshot: Snapshot | None = None
         self.english_only = False
@@ -53,8 +54,9 @@ class Reader:
     @property
     def extractor(self) -> Extractor:
         """Computes what the model's scorers read, as they are now."""
-        if (inputs := inputs_of(self.model)) != self._inputs:
-            self._inputs, self._extractor = inputs, self._extractor.with_inputs(inputs)
+        inputs, entities = inputs_of(self.model), reads_entities(self.model)
+        if (inputs, entities) != (self._inputs, self._extractor.every_entity):
+            self._inputs, self._extractor = inputs, self._extractor.with_inputs(inputs, entities)
         return self._extractor
 
     def answer(self, passage: Any, question: Any, options: Sequence[Any]) -> Prediction:

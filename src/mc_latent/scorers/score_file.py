@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from mc_latent.data import Example, load_mctest, read_examples, read_scores
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
+from mc_latent.features.canonical import canonical
 from mc_latent.features.question import Question
 from mc_latent.features.table import Feature, Table
 from mc_latent.scorers.potentials import LinearPotential
@@ -64,9 +65,11 @@ class ScoreFileScorer(nn.Module):
         for index, path in enumerate(files):
             examples = list(read_examples(questions[index])) if questions else _named_split(path)
             for example, row in zip(examples, scores_for(path, examples), strict=True):
-                key = _key(example.passage, example.question, example.options)
+                ordered, places = canonical(example)
+                options = [ordered.options[place] for place in places]
+                key = _key(example.passage, example.question, options)
                 # In rising order, so that an option that is listed twice keeps its higher score.
-                ranked = sorted(zip(row, example.options, strict=True))
+                ranked = sorted(zip(row, options, strict=True))
                 known[key] = {_squeeze(option): score for score, option in ranked}
         digest = hashlib.sha256(repr(known).encode()).hexdigest()[:16]
         feature = Feature("score", "others", partial(_look_up, known, ", ".join(files)), weight)
