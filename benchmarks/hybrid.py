@@ -1,178 +1,212 @@
-"""`hybrid` beside its language model on whole passages; prints Markdown tables.
+"""The shipped models on the mixed suite's report halves, on MCTest, and in speed.
 
-Both sides use the same prompt, option order, precision and batching. Accuracy reads the language
-model's scores from the cache where it can. Speed never does, and runs from raw text to answers.
+The baseline is the language model on the whole passage, with the options in sorted order. Accuracy
+reads the language models' scores from the cache where it can. Speed never does, and runs from raw
+text to answers. Prints Markdown tables.
 """
 
 import argparse
-import json
-import tempfile
+import re
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
+import transformers
 from boltons.iterutils import bucketize, chunked
-from burying import bury
-from tqdm.auto import tqdm
+from mixed_suite import SETS, is_settled, load_set, sample, with_other_passages
+from rank_bm25 import BM25Okapi
+from scipy.stats import mannwhitneyu
 
-from mc_latent import load
-from mc_latent.data import Example, load_mctest, read_examples, sample_stories
-from mc_latent.experiments.configs import compose
-from mc_latent.experiments.evaluation.diagnostics import calibration, gold_evidence_report
-from mc_latent.experiments.run_files import PREDICTIONS
-from mc_latent.experiments.training import train
+from mc_latent import Example, Prediction, load
+from mc_latent.data import load_mctest, sample_stories
+from mc_latent.experiments.evaluation.diagnostics import confidence_report, gold_evidence_report
 from mc_latent.features.cache import Cache
+from mc_latent.features.option_kinds import kind_of
+from mc_latent.model.evidence import Evidence
+from mc_latent.model.language_model.pretrained import Pretrained, pretrained
 from mc_latent.reader import Reader
 from mc_latent.training.metrics import credit
+from mc_latent.training.splits import encode
 
-TIMES = 10
+LONG = 700
+"""Tokens."""
 Scores = list[list[float]]
 
 
-def whole_passage(reader: Reader, examples: Sequence[Example], cache: Cache | None) -> Scores:
-    """The baseline. It reads every token, even past the length that the model was trained on."""
-    model, scores = reader.model.language_model.pretrained, []
-    for group in tqdm(chunked(examples, 200), "whole passage", delay=60):
-        listed = [sorted(set(each.options)) for each in group]
-        prompts = [
-            model.prompter.prompt(each.passage, each.question, options)
-            for each, options in zip(group, listed, strict=True)
-        ]
-        rows = model.logits(prompts, cache).tolist()
-        for each, options, row in zip(group, listed, rows, strict=True):
-            scores.append([row[options.index(option)] for option in each.options])
-    return scores
+@cache
+def reader(name: str) -> Reader:
+    return load(name)
 
 
-def answered(reader: Reader, examples: Sequence[Example]) -> Scores:
-    return [prediction.scores for prediction in reader.predict(examples)]
+def predict(name: str, examples: Sequence[Example]) -> list[Prediction]:
+    if stage := reader(name).model.language_model:
+        stage.cache = Cache()
+    encoded = encode(reader(name).extractor, [examples])
+    return list(reader(name).predict_encoded(examples, encoded))
+
+
+def baseline_of(name: str) -> Pretrained | None:
+    stage = reader(name).model.language_model
+    return stage and pretrained(
+        stage.larger_model or stage.model, torch.device("cpu"), "auto", True
+    )
+
+
+def whole_prompts(model: Pretrained, examples: Sequence[Example]) -> list:
+    """Every token, even past the length that the model was trained on."""
+    return [model.prompter.prompt(e.passage, e.question, sorted(set(e.options))) for e in examples]
+
+
+def whole_passage(model: Pretrained, examples: Sequence[Example], cache: Cache | None) -> Scores:
+    groups = chunked(whole_prompts(model, examples), 32)
+    readings = [reading for group in groups for reading in model.read(group, cache)]
+    return [
+        [float(reading.logits[sorted(set(each.options)).index(option)]) for option in each.options]
+        for each, reading in zip(examples, readings, strict=True)
+    ]
 
 
 def percent(examples: Sequence[Example], scores: Scores) -> float:
     return 100 * np.mean([credit(*pair) for pair in zip(examples, scores, strict=True)])
 
 
-def stories(examples: Sequence[Example]) -> list[list[Example]]:
-    return list(bucketize(examples, "passage").values())
+def accuracy(predictions: Sequence[Prediction]) -> float:
+    return percent([each.example for each in predictions], [each.scores for each in predictions])
 
 
-def sample(examples: Sequence[Example], size: int) -> list[Example]:
-    """`size` questions, in whole stories that are drawn at random."""
-    groups = stories(examples)
-    order = np.random.default_rng(0).permutation(len(groups))
-    return [example for index in order for example in groups[index]][:size]
+def bm25_precision(predictions: Sequence[Prediction]) -> float:
+    """Of the sentence that best matches the question and all its options."""
+
+    def words(text: str) -> list[str]:
+        return re.findall(r"\w+", text.lower())
+
+    examples, ranked = [each.example for each in predictions], []
+    encoded = encode(reader("structured").extractor, [examples])
+    for prediction, example, question in zip(predictions, examples, encoded, strict=True):
+        sentences = [
+            Evidence(a, b, example.passage[a:b], 1) for a, b in question.sentences.tolist()
+        ]
+        index = BM25Okapi([words(each.text) for each in sentences])
+        scores = index.get_scores(words(" ".join((example.question, *example.options))))
+        ranked.append(replace(prediction, evidence=[sentences[scores.argmax()]]))
+    return gold_evidence_report(ranked)["precision_at_1"]
 
 
-def cross_validated(model: str, seed: int, examples: Sequence[Example]) -> tuple[float, float]:
-    """Accuracy and calibration error on `examples`, out of fold, training on all of MCTest's."""
-    with tempfile.TemporaryDirectory() as folder:
-        words = f"data=mctest model={model} trainer.folds=5 trainer.seeds={seed}".split()
-        train(compose(*words, f"output={folder}"))
-        lines = Path(folder, PREDICTIONS, "cross_validation.jsonl").read_text().splitlines()
-    by_id = {record["id"]: record for record in map(json.loads, lines)}
-    credits = [credit(each, by_id[each.id]["scores"]) for each in examples]
-    confidences = [max(by_id[each.id]["probabilities"]) for each in examples]
-    return 100 * np.mean(credits), calibration(credits, confidences)["calibration_error"]
+def print_row(*cells: object) -> None:
+    print("|", *(f"{c:.1f} |" if isinstance(c, float) else f"{c} |" for c in cells), flush=True)
 
 
-def print_accuracy(hybrid: Reader, examples: Sequence[Example], seeds: int) -> None:
-    print("\n| MC500 train+dev | accuracy | by seed | calibration error |")
-    print("| --- | --- | --- | --- |")
-    for model in ("structured", "hybrid"):
-        right, error = np.transpose([cross_validated(model, n, examples) for n in range(seeds)])
-        each = ", ".join(f"{value:.1f}" for value in right)
-        print(f"| `{model}` | {right.mean():.1f} | {each} | {error.mean():.1f} |")
-    whole = percent(examples, whole_passage(hybrid, examples, Cache()))
-    print(f"| whole passage | {whole:.1f} | | |")
+def print_head(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
 
 
-def print_buried(hybrid: Reader, size: int) -> None:
-    dev, structured = load_mctest("mc500", "dev"), load("structured")
-    sets = [dev, bury(dev, TIMES)]
-    samples = [sample(examples, size) for examples in sets]
-    print(f"\n| MC500 dev | questions | as written | at {TIMES} times the length |")
-    print("| --- | --- | --- | --- |")
-    for name, pair, score in (
-        ("`structured`", sets, lambda examples: answered(structured, examples)),
-        ("`hybrid`", sets, lambda examples: answered(hybrid, examples)),
-        ("`hybrid`", samples, lambda examples: answered(hybrid, examples)),
-        ("whole passage", samples, lambda examples: whole_passage(hybrid, examples, Cache())),
-    ):
-        plain, buried = (percent(examples, score(examples)) for examples in pair)
-        print(f"| {name} | {len(pair[0])} | {plain:.1f} | {buried:.1f} |", flush=True)
+def print_suite(name: str, sets: Sequence[str], size: int | None, baseline: bool) -> None:
+    figures = ("Accuracy", "Whole passage", "Calibration error", "Right at 0.9", "P@1", "BM25")
+    print_head(f"`{name}`", "Questions", *figures)
+    for data in sets:
+        examples = sample(load_set(data, "report"), size)
+        predictions = predict(name, examples)
+        sure = [each for each in predictions if max(each.probabilities) >= 0.9]
+        model, gold = baseline and baseline_of(name), gold_evidence_report(predictions)
+        print_row(
+            data,
+            len(examples),
+            accuracy(predictions),
+            percent(examples, whole_passage(model, examples, Cache())) if model else "",
+            confidence_report(predictions)["calibration_error"],
+            f"{sum(each.index in each.example.right_options for each in sure)} of {len(sure)}",
+            *((gold["precision_at_1"], bm25_precision(predictions)) if gold else ("", "")),
+        )
 
 
-def print_transfer(hybrid: Reader, cosmosqa: Path | None, onestopqa: Path | None) -> None:
-    sets = {"CosmosQA": list(read_examples(cosmosqa))} if cosmosqa else {}
-    if onestopqa:  # The even articles tuned the evidence ranking.
-        odd = stories(list(read_examples(onestopqa)))[1::2]
-        sets["OneStopQA, odd articles"] = [example for group in odd for example in group]
-    alone = load("hybrid")
-    scorer = alone.model.language_model
-    scorer.cache, scorer.skip_margin = Cache(), None
-    scorer.weight.fill_(1)
-    readers = {"`structured`": load("structured"), "`hybrid`": hybrid, "w = 1, no skipping": alone}
-    print("\n| data | questions | model | accuracy | evidence: precision at 1 | recall |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for data, examples in sets.items():
-        for name, reader in readers.items():
-            predictions = list(reader.predict(examples))
-            right = percent(examples, [prediction.scores for prediction in predictions])
-            gold = gold_evidence_report(predictions)
-            found = f"{gold['precision_at_1']:.1f} | {gold['recall']:.1f}" if gold else "|"
-            print(f"| {data} | {len(examples)} | {name} | {right:.1f} | {found} |", flush=True)
+def print_answerable(name: str, size: int | None) -> None:
+    def area(settled: Sequence[Example], unsettled: Sequence[Example]) -> tuple[int, int, str]:
+        high, low = ([p.answerable for p in predict(name, each)] for each in (settled, unsettled))
+        return len(high), len(low), f"{mannwhitneyu(high, low)[0] / len(high) / len(low):.3f}"
+
+    def without_abstaining(examples: Sequence[Example]) -> list[Example]:
+        return [
+            Example(e.passage, e.question, [o for o in e.options if kind_of(o) != "unstated"])
+            for e in examples
+        ]
+
+    print_head("`answerable`", "Settled", "Not", "Area under the ROC curve")
+    quail = bucketize(load_set("quail", "report"), is_settled)
+    print_row("QuAIL", *area(*(without_abstaining(sample(quail[k], size)) for k in (True, False))))
+    own, other = [], []
+    for data in SETS:
+        examples = load_set(data, "report")
+        own += filter(is_settled, sample(examples, size))
+        other += sample(with_other_passages(examples), size and size // 5)
+    print_row("Another passage", *area(own, other))
 
 
-def print_speed(sets: dict[str, list[Example]], clock: Callable[[], float]) -> None:
-    hybrid = load("hybrid")
-    sides = (
-        lambda examples: answered(hybrid, examples),
-        lambda examples: whole_passage(hybrid, examples, None),
+def print_test(name: str, size: int | None) -> None:
+    print_head(f"`{name}`", "Questions", "Accuracy")
+    for data in ("mc500", "mc160"):
+        examples = sample(load_mctest(data, "test"), size)
+        print_row(f"{data} test", len(examples), accuracy(predict(name, examples)))
+
+
+def by_transformers(model: Pretrained) -> Callable[[Sequence[Example]], object]:
+    """The baseline as a user would write it, at the same precision."""
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(model.name, dtype=model.dtype)
+    start = torch.zeros(1, 1, dtype=torch.long)
+    return torch.inference_mode()(
+        lambda examples: [
+            network(torch.tensor([each.tokens]), decoder_input_ids=start, use_cache=False).logits
+            for each in whole_prompts(model, examples)
+        ]
     )
-    for side in sides:  # Loads the parser and the weights.
-        side(sample_stories("dev")[:8])
-    print("\n| passages | questions | `hybrid`, ms a question | whole passage | speed-up |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, examples in sets.items():
+
+
+def print_speed(name: str, size: int, clock: Callable[[], float]) -> None:
+    ours, model = load(name), baseline_of(name)
+    sides = [lambda examples: list(ours.predict(examples))]
+    sets = {"MC500": load_set("mc500", "report")[:size]}
+    if model:
+        sides += [by_transformers(model), lambda examples: whole_passage(model, examples, None)]
+    if name == "hybrid":
+        news = load_set("onestopqa", "report")
+        long = [each for each in news if model.prompter.count([each.passage])[0] > LONG]
+        sets[f"Over {LONG} tokens"] = long[: size // 2]
+    for side in reversed(sides):  # Loads the parser and the weights.
+        side(sample_stories("dev")[:2])
+    print_head(f"`{name}`, ms a question", "Questions", "Ours", "transformers", "Whole, our pass")
+    for data, examples in sets.items():
         times = []
         for side in sides:
             start = clock()
             side(examples)
             times.append(1000 * (clock() - start) / len(examples))
-        ours, whole = times
-        print(f"| {name} | {len(examples)} | {ours:,.0f} | {whole:,.0f} | {whole / ours:.1f}x |")
+        ratios = (f"{each:,.0f} ({each / times[0]:.1f}x)" for each in times[1:])
+        print_row(data, len(examples), f"{times[0]:,.0f}", *ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="+", choices=["accuracy", "buried", "transfer", "speed"])
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--sample", type=int, default=160, help="questions to time")
-    parser.add_argument("--long-sample", type=int, default=8, help="buried ones for the baseline")
-    parser.add_argument("--cosmosqa", type=Path, help="rows of its valid.csv, for transfer")
-    parser.add_argument("--onestopqa", type=Path, help="as JSON Lines, for transfer")
+    parser.add_argument("table", nargs="+", choices=["suite", "answerable", "test", "speed"])
+    parser.add_argument("--models", nargs="+", default=["hybrid"])
+    parser.add_argument("--sets", nargs="+", default=SETS, choices=SETS)
+    parser.add_argument("--sample", type=int, help="questions from each set; by default, all")
+    parser.add_argument("--no-baseline", action="store_true")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not idle")
-    arguments = parser.parse_args()
-    hybrid = load("hybrid")
-    scorer = hybrid.model.language_model
-    scorer.cache = Cache()
-    print(f"{scorer.model}, {scorer.pretrained.dtype}, threads: {torch.get_num_threads()}")
-    dev = load_mctest("mc500", "dev")
-    both = load_mctest("mc500", "train") + dev
-    if "accuracy" in arguments.table:
-        print_accuracy(hybrid, both, arguments.seeds)
-    if "buried" in arguments.table:
-        print_buried(hybrid, arguments.long_sample)
-    if "transfer" in arguments.table:
-        print_transfer(hybrid, arguments.cosmosqa, arguments.onestopqa)
-    if "speed" in arguments.table:
-        sets = {
-            "MC500 train+dev": sample(both, arguments.sample),
-            f"dev at {TIMES} times the length": sample(bury(dev, TIMES), arguments.long_sample),
-        }
-        print_speed(sets, time.process_time if arguments.cpu_time else time.perf_counter)
+    given = parser.parse_args()
+    for name in given.models:
+        if "suite" in given.table:
+            print_suite(name, given.sets, given.sample, not given.no_baseline)
+        if "answerable" in given.table:
+            print_answerable(name, given.sample)
+        if "test" in given.table:
+            print_test(name, given.sample)
+        if "speed" in given.table:
+            clock = time.process_time if given.cpu_time else time.perf_counter
+            print_speed(name, given.sample or 40, clock)
 
 
 if __name__ == "__main__":

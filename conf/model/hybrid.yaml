@@ -1,14 +1,19 @@
 # @package _global_
-# `structured` picks the evidence, and a language model reads it where the answer is in doubt.
+# `structured` picks the sentences, and a language model reads them.
 defaults:
   - structured
   - _self_
 
 model:
-  scorers: [joint_tree, match, smith, language_model]
+  scorers: [joint_tree, match, smith, wording, language_model]
   settings:
     language_model:
       model: google/flan-t5-base
       evidence_tokens: 190
-      skip_margin: 3.0
+      evidence_share: 0.65
+      max_evidence_tokens: 290
+      skip_margin: null
+      larger_model: null
+      larger_below: 0.9
+      plain_prompt: false
       precision: auto

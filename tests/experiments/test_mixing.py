@@ -9,8 +9,6 @@ from mc_latent.experiments.training import train
 from mc_latent.model.language_model.pretrained import Pretrained
 from mc_latent.training import mixing
 from tests.experiments.commands import read_lines
-
-pytest.importorskip("transformers")
 from tests.model.tiny_language_models import save_tiny_model
 
 

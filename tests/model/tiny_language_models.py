@@ -63,6 +63,13 @@ def _t5(**shared):
     return transformers.T5ForConditionalGeneration(config)
 
 
+def _flan(**shared):
+    sizes = {"d_model": 16, "d_kv": 4, "d_ff": 16, "num_layers": 2, "num_heads": 2}
+    gated = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+    config = transformers.T5Config(decoder_start_token_id=0, **sizes, **gated, **shared)
+    return transformers.T5ForConditionalGeneration(config)
+
+
 def _bart(**shared):
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
     sizes = {f"{side}_{key}": sizes[key] for side in ("encoder", "decoder") for key in sizes}
@@ -78,4 +85,4 @@ def _gpt2(**shared):
     return transformers.GPT2LMHeadModel(config)
 
 
-_NETWORKS = {"t5": _t5, "bart": _bart, "gpt2": _gpt2}
+_NETWORKS = {"t5": _t5, "flan": _flan, "bart": _bart, "gpt2": _gpt2}

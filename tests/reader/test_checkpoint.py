@@ -37,7 +37,13 @@ def test_a_saved_model_answers_the_same_and_leaves_the_random_state(paper, folde
     assert torch.equal(torch.get_rng_state(), state)
 
 
-@pytest.mark.parametrize("stored", sorted(STORED.glob("format-*/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored",
+    [
+        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.name == "hybrid"))
+        for path in sorted(STORED.glob("format-*/*"))
+    ],
+)
 def test_checkpoints_of_every_released_format_still_answer_as_they_did(stored):
     expected = json.loads((stored / "expected.json").read_text())
     scores = load(stored).answer(*expected["question"]).scores

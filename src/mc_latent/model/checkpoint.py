@@ -11,7 +11,7 @@ from boltons.fileutils import atomic_save
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.model.model import Architecture, Model
+from mc_latent.model.model import LANGUAGE_MODEL, Architecture, Model
 from mc_latent.scorers.catalog import Supplied
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.sources import make_annotator, make_vectors, spec_of
@@ -20,6 +20,7 @@ from mc_latent.text.spacy_pipeline import without_patch_release
 FORMAT = 2
 MANIFEST = "model.json"
 SHIPPED = Path(__file__).parent.parent / "reader" / "shipped"
+_LANGUAGE_MODEL_OF_FORMAT_1 = {"skip_margin": 3.0, "evidence_share": 0.0, "plain_prompt": True}
 
 
 class _Versioned(msgspec.Struct):
@@ -127,9 +128,13 @@ def read_manifest(folder: Path) -> _Manifest:
                 f"{path}: checkpoint format {version}, but this release reads 1 to {FORMAT}; "
                 "upgrade mc_latent"
             )
-        return msgspec.json.decode(data, type=_Manifest)
+        manifest = msgspec.json.decode(data, type=_Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged: {error}") from error
+    settings = manifest.architecture.settings
+    if version == 1 and LANGUAGE_MODEL in manifest.architecture.scorers:
+        settings[LANGUAGE_MODEL] = _LANGUAGE_MODEL_OF_FORMAT_1 | settings.get(LANGUAGE_MODEL, {})
+    return manifest
 
 
 def _migrated(state: dict[str, Tensor], version: int) -> dict[str, Tensor]:

@@ -138,7 +138,9 @@ class Model(nn.Module):
             apart = {name: each for name, each in self.voters.items() if name in self.scorers}
             scores = parts | {name: score(each, batch) for name, each in apart.items()}
             parts[VOTE] = vote(total(parts, batch), dict(self.scorers.items()), scores, batch)
+        # With a language model the temperature is the mixture's, and must not sway what is read.
+        scale = torch.ones_like(self.temperature) if self.language_model else self.temperature
         for name, scorer in self.scorers.items():
             if overrule := getattr(scorer, "overrule", None):
-                parts[name] = parts[name] + overrule(total(parts, batch), batch, self.temperature)
+                parts[name] = parts[name] + overrule(total(parts, batch), batch, scale)
         return parts

@@ -28,7 +28,7 @@ from mc_latent.training.further import best_temperature, train_further
 from mc_latent.training.splits import Split, encode
 from mc_latent.training.trainer import MakeOptimizer
 
-DEFAULT_MODEL = "structured"
+DEFAULT_MODEL = "hybrid"
 
 
 class Reader:
@@ -43,7 +43,10 @@ class Reader:
         self.model = (model if isinstance(model, Model) else Model({"scorer": model})).eval()
         self._inputs = inputs_of(model)
         self._extractor = Extractor(
-            annotator or SpacyAnnotator(), vectors or SpacyVectors(), self._inputs, reads_entities(self.model)
+            annotator or SpacyAnnotator(),
+            vectors or SpacyVectors(),
+            self._inputs,
+            reads_entities(self.model),
         )
         self._snapshot: Snapshot | None = None
         self.english_only = False

@@ -49,8 +49,11 @@ class Alignment(Placement):
         return self.at_best(self.trees.occurrences)
 
     def support(self, weights: Tensor | None = None) -> Tensor:
-        """[Q, O, S]: one point, shared among the aligned words evenly or by `weights` [Q, O, W]."""
-        aligned = (self.places >= 0).to(self.node.dtype)
+        """[Q, O, S]: one point, shared among the aligned words evenly or by `weights` [Q, O, W].
+
+        An option that scores 0 has gained nothing from its places, and so has no support.
+        """
+        aligned = ((self.places >= 0) & (self.scores != 0)[..., None]).to(self.node.dtype)
         points = nn.functional.normalize(aligned if weights is None else aligned * weights, 1, -1)
         nothing = points.new_zeros(*points.shape[:-1], self.place_count)
         return nothing.scatter_add(-1, self.places.clamp(min=0), points)

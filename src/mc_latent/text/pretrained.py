@@ -24,7 +24,7 @@ class PretrainedFiles:
 
     def __init__(self, name: str, kind: str) -> None:
         self.name, self.kind = name, kind
-        with self._loading() as transformers:
+        with self.loading() as transformers:
             self.folder = _find(name)
             self.config = transformers.AutoConfig.from_pretrained(self.folder, **_LOCAL_DATA_ONLY)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -35,7 +35,7 @@ class PretrainedFiles:
 
     def network(self, auto_class: str, dtype: torch.dtype, unused: tuple[str, ...] = ()) -> Any:
         """Loaded by `auto_class`. Weights whose names start with an `unused` may be absent."""
-        with self._loading() as transformers:
+        with self.loading() as transformers:
             network, report = getattr(transformers, auto_class).from_pretrained(
                 self.folder,
                 dtype=dtype,
@@ -58,7 +58,8 @@ class PretrainedFiles:
         return InputError(f"{self.kind} {self.name}: {' '.join(str(cause).split())}")
 
     @contextmanager
-    def _loading(self) -> Iterator[Any]:
+    def loading(self) -> Iterator[Any]:
+        """Gives transformers, quiet. Any failure inside becomes one line that names the model."""
         import transformers  # Takes seconds, which the other models should not pay.
 
         verbosity = transformers.logging.get_verbosity()

@@ -10,15 +10,16 @@ from mc_latent.features.table import Feature, Table
 
 
 def _relevance(question: Question) -> np.ndarray:
-    """[O, S] log-odds. Wrong options count too: authors write them from the same sentences.
+    """[O, S] log-odds, or zeros if no word matches.
 
+    Wrong options count too: authors write them from the same sentences.
     The weights are rounded from a softmax regression on half of OneStopQA's articles.
     """
     matches, cover = find_matches(question), option_cover(question)
     sentences = question.passage.document.sentences
     lengths = [sentences[number].stop - sentences[number].first for number in question.shortlist]
     option_words = (matches.in_options.max(0) * matches.rarity) @ matches.in_sentences
-    return (
+    return matches.strength.any() * (
         8 * question_context(question)
         + 3 * attention(question)
         + 12 * cover.mean(0)

@@ -31,3 +31,13 @@ def reading_order(
     worth = np.convolve(own, _SPREAD)[places + 1]
     order = [*shares[plausible].argmax(-1), *np.argsort(-worth, kind="stable")]
     return list(dict.fromkeys(map(int, order)))
+
+
+def within_budget(order: Sequence[int], lengths: Sequence[int], budget: float) -> list[int]:
+    """The first sentence of `order`, and each later one that there is still room for."""
+    chosen: list[int] = []
+    for slot in order:
+        if lengths[slot] <= budget or not chosen:
+            chosen.append(slot)
+            budget -= lengths[slot]
+    return chosen

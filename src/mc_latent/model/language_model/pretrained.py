@@ -3,60 +3,99 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from boltons.iterutils import chunked
 from torch import Tensor, nn
 
 from mc_latent.features.cache import Cache
-from mc_latent.model.language_model.prompts import Prompter
+from mc_latent.model.language_model import t5
+from mc_latent.model.language_model.attention import Gaze, evidence_heads
+from mc_latent.model.language_model.prompts import Prompt, Prompter
 from mc_latent.text.pretrained import Precision, PretrainedFiles, dtype_for
 
 _FORMAT = 2
 _BATCH_TOKENS = 1536
+_T5_BATCH_PROMPTS = 16
+"""Its decoder waits on memory, so prompts share a pass over the weights."""
 _LENGTH_STEP = 16
+
+
+class Reading(NamedTuple):
+    """What one pass over a prompt gives."""
+
+    logits: np.ndarray
+    """[labels]"""
+    attention: np.ndarray | None = None
+    """[evidence heads, lines, sentences], where the prompt asks and the model has such heads."""
 
 
 class Pretrained:
     """A seq2seq or causal model, by name or folder. Its weights load when a prompt needs them."""
 
-    def __init__(self, name: str, device: torch.device, precision: Precision) -> None:
+    def __init__(
+        self, name: str, device: torch.device, precision: Precision, chat_template: bool = True
+    ) -> None:
         self.name, self.device, self.dtype = name, device, dtype_for(device, precision)
-        self._files = PretrainedFiles(name, "language model")
-        self._config, self.max_tokens = self._files.config, self._files.max_tokens
-        self.prompter = Prompter(name, self._files.tokenizer, not self._config.is_encoder_decoder)
+        self._files = files = PretrainedFiles(name, "language model")
+        self._config, self.max_tokens = files.config, files.max_tokens
+        if _is_encoder(self._config):
+            raise files.error(
+                f"{self._config.model_type} is an encoder, which cannot write an answer; "
+                "use a seq2seq or causal model, such as google/flan-t5-base"
+            )
+        with files.loading():
+            causal = not self._config.is_encoder_decoder
+            self.prompter = Prompter(name, files.tokenizer, causal, chat_template)
+        self._one_step = self._config.model_type == "t5" and not self.prompter.lead
+        self.heads = evidence_heads(self._config) if self._one_step else ()
 
-    def logits(self, prompts: Sequence[list[int]], cache: Cache | None = None) -> Tensor:
-        """[prompts, labels] on the CPU. With a `cache`, only what it lacks is computed."""
-        rows = [cache and cache.get((self._identity, prompt)) for prompt in prompts]
+    def read(self, prompts: Sequence[Prompt], cache: Cache | None = None) -> list[Reading]:
+        """With a `cache`, only what it lacks is computed."""
+        keys = [cache and (self._identity, each, each.lines and self.heads) for each in prompts]
+        rows: list[Any] = [cache and cache.get(key) for key in keys]
         lacking = [index for index, row in enumerate(rows) if not row]
-        for length, indices in self._batches(prompts, lacking):
-            found = self._run([prompts[index] for index in indices], length)
-            for index, row in zip(indices, found.tolist(), strict=True):
+        for indices in self._batches(prompts, lacking):
+            for index, row in zip(indices, self._run([prompts[n] for n in indices]), strict=True):
                 rows[index] = row
         if cache and lacking:
             with cache.writing():
                 for index in lacking:
-                    cache.put((self._identity, prompts[index]), rows[index])
-        return torch.tensor(rows, dtype=torch.float32)
+                    cache.put(keys[index], rows[index])
+        return [Reading(*row) for row in rows]
 
-    def _batches(
-        self, prompts: Sequence[list[int]], indices: list[int]
-    ) -> Iterator[tuple[int, list[int]]]:
-        """A prompt's padding depends on its own length alone, because it sways the rounding."""
-
+    def _batches(self, prompts: Sequence[Prompt], indices: list[int]) -> Iterator[list[int]]:
         def padded(index: int) -> int:
-            length = len(prompts[index])
-            rounded = length + -length % _LENGTH_STEP
-            return min(rounded, self.max_tokens) if length <= self.max_tokens else rounded
+            return self._padded(len(prompts[index].tokens))
 
+        if self._one_step:
+            yield from chunked(indices, _T5_BATCH_PROMPTS)
+            return
         for length, group in groupby(sorted(indices, key=padded), padded):
-            for batch in chunked(group, max(1, _BATCH_TOKENS // length)):
-                yield length, batch
+            yield from chunked(group, max(1, _BATCH_TOKENS // length))
+
+    def _padded(self, length: int) -> int:
+        """A prompt's padding depends on its own length alone, because it sways the rounding."""
+        rounded = length + -length % _LENGTH_STEP
+        return min(rounded, self.max_tokens) if length <= self.max_tokens else rounded
 
     @torch.inference_mode()
-    def _run(self, prompts: Sequence[list[int]], length: int) -> Tensor:
+    def _run(self, prompts: Sequence[Prompt]) -> list[Reading]:
+        gazes = [Gaze(prompt, self.heads) for prompt in prompts]
+        if self._one_step:
+            pairs = zip(prompts, gazes, strict=True)
+            states = [t5.encode(self._network, prompt.tokens, gaze.watch) for prompt, gaze in pairs]
+            logits = self._network.lm_head(t5.decode(self._network, states, self._start)).cpu()
+        else:
+            logits = self._forward([prompt.tokens for prompt in prompts])
+        if not logits.isfinite().all():
+            raise self._files.error("its scores are not finite")
+        return list(map(Reading, logits.numpy(), (gaze.attention() for gaze in gazes)))
+
+    def _forward(self, prompts: Sequence[list[int]]) -> Tensor:
+        length = self._padded(len(prompts[0]))
         ids = torch.tensor([prompt + [0] * (length - len(prompt)) for prompt in prompts])
         last = torch.tensor([len(prompt) - 1 for prompt in prompts])
         inputs = {
@@ -64,15 +103,22 @@ class Pretrained:
             "attention_mask": (torch.arange(length) <= last[:, None]).long(),
         }
         if self._config.is_encoder_decoder:
-            start = [self._network.generation_config.decoder_start_token_id, *self.prompter.lead]
+            start = [self._start, *self.prompter.lead]
             # With a spare position, a lone prompt takes the kernels, and the rounding, of a batch.
             inputs["decoder_input_ids"] = torch.tensor([[*start, 0]] * len(prompts))
             last.fill_(len(start) - 1)
         inputs = {key: value.to(self.device) for key, value in inputs.items()}
-        logits = self._network(**inputs, use_cache=False).logits.cpu()[range(len(prompts)), last]
-        if not logits.isfinite().all():
-            raise self._files.error("its scores are not finite")
-        return logits
+        return self._network(**inputs, use_cache=False).logits.cpu()[range(len(prompts)), last]
+
+    @cached_property
+    def _start(self) -> int:
+        """The decoder's first token: as `generate` finds it, or else the pad, as in T5."""
+        sources = (self._network.generation_config, self._config, self._files.tokenizer)
+        for name in ("decoder_start_token_id", "bos_token_id", "pad_token_id"):
+            for source in sources:
+                if (token := getattr(source, name, None)) is not None:
+                    return token
+        raise self._files.error("its config has no decoder_start_token_id")
 
     @cached_property
     def _network(self) -> Any:
@@ -88,10 +134,18 @@ class Pretrained:
         return _FORMAT, stamps, str(self.dtype), self.device.type, self.prompter.labels
 
 
-@lru_cache(maxsize=2)
-def pretrained(name: str, device: torch.device, precision: Precision) -> Pretrained:
+@lru_cache(maxsize=3)
+def pretrained(name: str, device: torch.device, precision: Precision, chat: bool) -> Pretrained:
     """One copy for all the folds, seeds and readers of a process."""
-    return Pretrained(name, device, precision)
+    return Pretrained(name, device, precision, chat)
+
+
+def _is_encoder(config: Any) -> bool:
+    """transformers would load BERT as a causal model, and its answers would be noise."""
+    from transformers import MODEL_FOR_MASKED_LM_MAPPING
+
+    writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
+    return not writes and type(config) in MODEL_FOR_MASKED_LM_MAPPING
 
 
 def _keep_outputs(network: Any, tokens: list[int]) -> None:

@@ -2,17 +2,29 @@
 
 from collections.abc import Sequence
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import Any
+from typing import Any, NamedTuple
 
 from mc_latent.errors import InputError
 
 _CUE = "Answer:"
+_MESSAGE = "\N{OBJECT REPLACEMENT CHARACTER}"
+_REQUEST = "Reply with the letter of the right option."
+
+
+class Prompt(NamedTuple):
+    """What a language model reads."""
+
+    tokens: list[int]
+    sentences: Sequence[int] = ()
+    """The lengths of the sentences that the tokens start with, if attention to them is wanted."""
+    lines: Sequence[int] = ()
+    """The lengths of the lines after those: the question, then each option."""
 
 
 class Prompter:
     """Writes prompts that a model answers with one token: the label of an option."""
 
-    def __init__(self, name: str, tokenizer: Any, causal: bool) -> None:
+    def __init__(self, name: str, tokenizer: Any, causal: bool, chat: bool) -> None:
         self._name, self._tokenizer, self._causal = name, tokenizer, causal
         added = tokenizer.added_tokens_decoder
         special = {*tokenizer.all_special_ids, *(key for key in added if added[key].special)}
@@ -30,32 +42,60 @@ class Prompter:
                 by_token.setdefault(reply[-1], label)
         self.labels = {label: token for token, label in list(by_token.items())[:26]}
         """Each option's label in turn, and its token."""
+        self._turn = self._user_turn() if chat and causal and tokenizer.chat_template else None
 
-    def prompt(self, context: str, question: str, options: Sequence[str]) -> list[int]:
+    def prompt(self, context: str, question: str, options: Sequence[str]) -> Prompt:
         """The tokens, however many. None of the texts can put a special token among them."""
+        cue = _REQUEST if self._turn else f"{_CUE} A" if self._causal else _CUE
+        lines = [context, *self._lines(question, options), cue]
+        text = "\n".join(" ".join(line.split()) for line in lines)
+        if self._turn:
+            before, after = self._turn
+            return Prompt([*before, *self._text(text), *after, *self.lead])
+        encoding = self._tokenizer(text, return_special_tokens_mask=True, verbose=False)
+        marked = list(zip(encoding["input_ids"], encoding["special_tokens_mask"], strict=True))
+        if self._causal:  # Stop just before the label, however the tokenizer treats its space.
+            while marked.pop()[1]:
+                pass
+        return Prompt(
+            [each for token, own in marked for each in ([token] if own else self._defused(token))]
+        )
+
+    def count_lines(self, question: str, options: Sequence[str]) -> list[int]:
+        """`Prompt.lines`. Counts are exact where, as in T5, no token spans a space."""
+        return self.count(self._lines(question, options))
+
+    def count(self, texts: Sequence[str]) -> list[int]:
+        """About how many tokens each text adds to a prompt."""
+        return [len(self._text(" ".join(text.split()))) for text in texts]
+
+    def _lines(self, question: str, options: Sequence[str]) -> list[str]:
         if len(options) > len(self.labels):
             raise InputError(
                 f"language model {self._name}: its tokenizer can label {len(self.labels)} "
                 f"options, not {len(options)}"
             )
         listed = [f"{label}. {text}" for label, text in zip(self.labels, options, strict=False)]
-        lines = [context, f"Question: {question}", *listed, f"{_CUE} A" if self._causal else _CUE]
-        text = "\n".join(" ".join(line.split()) for line in lines)
-        encoding = self._tokenizer(text, return_special_tokens_mask=True, verbose=False)
-        marked = list(zip(encoding["input_ids"], encoding["special_tokens_mask"], strict=True))
-        if self._causal:  # Stop just before the label, however the tokenizer treats its space.
-            while marked.pop()[1]:
-                pass
-        return [
-            each for token, own in marked for each in ([token] if own else self._defused(token))
-        ]
+        return [f"Question: {question}", *listed]
 
-    def count(self, text: str) -> int:
-        """About how many tokens a sentence adds to a prompt."""
-        return len(self._plain(" ".join(text.split())))
+    def _user_turn(self) -> tuple[list[int], list[int]]:
+        """The chat template's tokens before a user's message, and from there to the reply."""
+        text = self._tokenizer.apply_chat_template(
+            [{"role": "user", "content": _MESSAGE}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        if text.count(_MESSAGE) != 1:
+            raise InputError("its chat template does not show a user's message once")
+        before, after = text.split(_MESSAGE)
+        return self._plain(before), self._plain(after)
 
     def _plain(self, text: str) -> list[int]:
         return self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def _text(self, text: str) -> list[int]:
+        return [each for token in self._plain(text) for each in self._defused(token)]
 
     def _defused(self, token: int) -> list[int]:
         """A special token, spelt out. `split_special_tokens` misses those in T5's vocabulary."""

@@ -1,26 +1,55 @@
-"""The `hybrid` model's last scorer: a language model reads what the others point to."""
+"""The second stage of `hybrid`: a language model reads what the scorers point to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import msgspec
+import numpy as np
 import torch
+from scipy.special import expit, log_softmax
 from torch import Tensor, nn
 
-from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.features.batch import Batch
 from mc_latent.features.cache import Cache
-from mc_latent.model.language_model.excerpts import reading_order
-from mc_latent.model.language_model.pretrained import Pretrained, pretrained
+from mc_latent.features.option_kinds import references
+from mc_latent.features.structured.other_options import OTHER_OPTIONS, is_plain
+from mc_latent.model.decision import Decision
+from mc_latent.model.language_model.answerability import SIGNS, signs
+from mc_latent.model.language_model.attention import support_by_attention
+from mc_latent.model.language_model.excerpts import reading_order, within_budget
+from mc_latent.model.language_model.listing import Listing, full_listing, plain_listing
+from mc_latent.model.language_model.pretrained import Pretrained, Reading, pretrained
+from mc_latent.model.language_model.prompts import Prompt
+from mc_latent.text.normalization import normalize
 from mc_latent.text.pretrained import Precision
+
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
+_Tokens = Annotated[int, msgspec.Meta(ge=1)]
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_Weights = Annotated[tuple[float, ...], msgspec.Meta(min_length=len(SIGNS), max_length=len(SIGNS))]
+
+_IF_PLAIN, _IF_NOT_ALL = 4.5, -1.5
+"""Flan-T5 seldom takes "all of these" and word matching often can, so that adds these log-odds."""
+_NO_EVIDENCE_BELOW = 0.1
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What a language model made of one question."""
+
+    slots: list[int]
+    """The sentences that it read, in order."""
+    log_chances: np.ndarray
+    abstention: float
+    support: np.ndarray | None
+    """[options, sentences], by its attention."""
 
 
 class LanguageModelScorer(nn.Module):
     """h_lm: moves the options' log-probabilities a share `weight` of the way to the model's own.
 
-    `Model` runs it after the other scorers. The language model is not part of the state dict.
+    The language model is not part of the state dict. docs/hybrid.md describes the settings.
     """
 
     name = "language_model"
@@ -30,98 +59,158 @@ class LanguageModelScorer(nn.Module):
     def __init__(
         self,
         *,
-        model: Annotated[str, msgspec.Meta(min_length=1)] = "google/flan-t5-base",
-        evidence_tokens: Annotated[int, msgspec.Meta(ge=1)] = 190,
-        skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = 3.0,
+        model: _Name = "google/flan-t5-base",
+        evidence_tokens: _Tokens = 190,
+        evidence_share: _Share = 0.65,
+        max_evidence_tokens: _Tokens = 290,
+        skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = None,
+        larger_model: _Name | None = None,
+        larger_below: _Share = 0.9,
+        plain_prompt: bool = False,
+        answerability: _Weights = (-2.0, -0.5, 2.0, 2.0, 1.0),
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
-        self.model, self.precision = model, precision
-        self.evidence_tokens, self.skip_margin = evidence_tokens, skip_margin
+        self.model, self.precision, self.skip_margin = model, precision, skip_margin
+        self.evidence_tokens, self.max_evidence_tokens = evidence_tokens, max_evidence_tokens
+        self.evidence_share, self.plain_prompt = evidence_share, plain_prompt
+        self.larger_model, self.larger_below = larger_model, larger_below
+        self.answerability = answerability
         self.cache: Cache | None = None
         """Where to keep the language model's scores. Only training sets it."""
-        self.register_buffer("weight", torch.tensor(0.5))
+        self.register_buffer("weight", torch.tensor(0.9))
 
     @property
     def pretrained(self) -> Pretrained:
-        return pretrained(self.model, self.weight.device, self.precision)
+        return self._pretrained(self.model)
 
-    def revise(self, decision: Any) -> Any:
-        """The `Decision` after the language model has read what its support points to."""
-        seen = self.select(decision.batch, decision.scores, decision.support)
-        change = self(decision.batch, decision.scores, seen)
-        return replace(decision, parts={**decision.parts, self.name: change}, seen=seen)
+    def revise(self, decision: Decision) -> Decision:
+        """The decision after the language model has read what its support points to."""
+        before = decision.scores.detach().log_softmax(-1)
+        after, support = before.to("cpu", copy=True), decision.support.to("cpu", copy=True)
+        seen = torch.zeros(support[:, 0].shape, dtype=torch.bool)
+        answerable = torch.full((len(after),), torch.nan)
+        for row, opinion in self.opinions(decision).items():
+            count = len(opinion.log_chances)
+            after[row, :count] = torch.from_numpy(opinion.log_chances)
+            seen[row, opinion.slots] = True
+            if not self.plain_prompt:
+                chance = expit(np.dot(self.answerability, self.signs(decision, row, opinion)))
+                answerable[row] = float(chance)
+                # Attention always falls somewhere, even where nothing bears on the question.
+                if chance < _NO_EVIDENCE_BELOW:
+                    support[row] = 0
+                elif opinion.support is not None:
+                    support[row, :count] = torch.from_numpy(opinion.support)
+        change = self.weight * (after.to(before) - before).where(decision.batch.option_mask, 0)
+        return replace(
+            decision,
+            parts={**decision.parts, self.name: change},
+            support=support.to(before.device),
+            seen=seen.to(before.device),
+            answerable=None if self.plain_prompt else answerable.to(before.device),
+        )
 
-    def select(self, batch: Batch, scores: Tensor, support: Tensor) -> Tensor:
-        """[Q, S]: the sentences to read, given the others' `scores` [Q, O] and `support` [Q, O, S].
-
-        A question has none if the scores already decide it, or if its best sentence cannot fit.
-        """
-        seen = torch.zeros(batch.sentences.shape[:2], dtype=torch.bool)
-        scores, support = scores.detach().cpu(), support.detach().cpu()
-        margins = -scores.topk(2).values.diff()[:, 0]
-        for row, (example, spans) in enumerate(
-            zip(batch.examples, batch.sentences.tolist(), strict=True)
-        ):
-            room = self._room(example)
-            decided = self.skip_margin is not None and margins[row] >= self.skip_margin
-            if not decided and len(set(example.options)) > 1:
-                spans = [span for span in spans if span[0] >= 0]
-                shares = support[row, :, : len(spans)]
-                order = reading_order(example.passage, spans, scores[row], shares)
-                texts = [example.passage[start:end] for start, end in spans]
-                seen[row, self._fitting(example, texts, order, room)] = True
-        return seen.to(batch.sentences.device)
-
-    def forward(self, batch: Batch, scores: Tensor, seen: Tensor) -> Tensor:
-        """[Q, O]: what to add to the others' `scores`; 0 where no sentence is `seen`."""
-        rows, texts = seen.any(-1).nonzero()[:, 0].tolist(), batch.sentence_texts()
-        prompts = [
-            self._prompt(batch.examples[row], texts[row], seen[row].nonzero()[:, 0].tolist())
-            for row in rows
+    def opinions(self, decision: Decision) -> dict[int, Opinion]:
+        """By question. One that the scores decide, or whose best sentence cannot fit, has none."""
+        # Both are found now, so that a missing download stops a job at its start.
+        first, larger = self.pretrained, self.larger_model and self._pretrained(self.larger_model)
+        margins = (-decision.scores.detach().topk(2).values.diff()[:, 0]).tolist()
+        rows = [
+            row
+            for row, example in enumerate(decision.batch.examples)
+            if len(set(example.options)) > 1
+            and (self.skip_margin is None or margins[row] < self.skip_margin)
         ]
-        before = scores.detach().log_softmax(-1)
-        after = before.clone()
-        for row, logits in zip(rows, self.pretrained.logits(prompts, self.cache), strict=True):
-            options = batch.examples[row].options
-            labels = [_listed(options).index(option) for option in options]
-            after[row, : len(options)] = logits[labels].log_softmax(-1)
-        return self.weight * (after - before).where(batch.option_mask, 0)
+        opinions = self._consult(first, decision, rows, excerpt=True)
+        if larger:
+            sure = {row: np.exp(each.log_chances.max()) for row, each in opinions.items()}
+            unsure = [row for row in sure if sure[row] < self.larger_below]
+            for row, second in self._consult(larger, decision, unsure, excerpt=False).items():
+                slots = sorted({*second.slots, *opinions[row].slots})
+                opinions[row] = replace(opinions[row], slots=slots, log_chances=second.log_chances)
+        return opinions
+
+    @staticmethod
+    def signs(decision: Decision, row: int, opinion: Opinion) -> list[float]:
+        """What `answerability` weighs."""
+        about_others = list(references(decision.batch.examples[row].options))
+        chosen = next(int(at) for at in np.argsort(-opinion.log_chances) if at not in about_others)
+        return signs(decision.batch.documents[row], chosen, opinion.abstention)
 
     def extra_repr(self) -> str:
-        return self.model
+        return ", then ".join(filter(None, (self.model, self.larger_model)))
 
-    def _room(self, example: Example) -> int:
-        """The tokens that the question and options leave for the passage."""
-        needed, limit = len(self._prompt(example, [], [])), self.pretrained.max_tokens
-        if needed >= limit:
+    def _pretrained(self, name: str) -> Pretrained:
+        return pretrained(name, self.weight.device, self.precision, not self.plain_prompt)
+
+    def _consult(
+        self, model: Pretrained, decision: Decision, rows: Sequence[int], excerpt: bool
+    ) -> dict[int, Opinion]:
+        asked = {row: self._ask(model, decision, row, excerpt) for row in rows}
+        asked = {row: each for row, each in asked.items() if each[0]}
+        readings = model.read([prompt for *_, prompt in asked.values()], self.cache)
+        return {
+            row: self._opinion(decision, row, *each, reading)
+            for (row, each), reading in zip(asked.items(), readings, strict=True)
+        }
+
+    def _ask(
+        self, model: Pretrained, decision: Decision, row: int, excerpt: bool
+    ) -> tuple[list[int], Listing, Prompt]:
+        """Without `excerpt`, the model reads as much as it has room for."""
+        example, prompter = decision.batch.examples[row], model.prompter
+        spans = [span for span in decision.batch.sentences[row].tolist() if span[0] >= 0]
+        texts = [example.question, *(example.passage[start:end] for start, end in spans)]
+        if self.plain_prompt:
+            listing = plain_listing(example.options)
+        else:
+            listing = full_listing(example.options, len(prompter.labels))
+            texts = [normalize(text).text for text in texts]
+        question, *sentences = texts
+        needed = len(prompter.prompt("", question, listing.lines).tokens)
+        if needed >= model.max_tokens:
             raise InputError(
                 f"question {example.id or repr(example.question[:40])}: with its options it takes "
-                f"{needed:,} tokens, and {self.model} reads {limit:,} in all; shorten them, "
-                "or use the structured model"
+                f"{needed:,} tokens, and {model.name} reads {model.max_tokens:,} in all; "
+                "shorten them, or use the structured model"
             )
-        return limit - needed
-
-    def _fitting(
-        self, example: Example, texts: Sequence[str], order: Sequence[int], room: int
-    ) -> list[int]:
-        """The first sentence of `order`, and each later one that the budget still has room for."""
-        chosen: list[int] = []
-        left = min(self.evidence_tokens, room)
-        for slot in order:
-            length = self.pretrained.prompter.count(texts[slot])
-            if length <= left or not chosen:
-                chosen.append(slot)
-                left -= length
-        while chosen and len(self._prompt(example, texts, chosen)) > self.pretrained.max_tokens:
+        scores, support = decision.scores[row].detach().cpu(), decision.support[row].cpu()
+        order = reading_order(example.passage, spans, scores, support[:, : len(spans)])
+        lengths = prompter.count(sentences)
+        share = min(self.evidence_share * sum(lengths), self.max_evidence_tokens)
+        budget = max(self.evidence_tokens, share) if excerpt else model.max_tokens
+        chosen = within_budget(order, lengths, min(budget, model.max_tokens - needed))
+        while True:
+            slots = sorted(chosen)
+            prompt = prompter.prompt(" ".join(sentences[n] for n in slots), question, listing.lines)
+            if len(prompt.tokens) <= model.max_tokens:
+                break
             chosen.pop()
-        return chosen
+        if model.heads and not self.plain_prompt:
+            lines = prompter.count_lines(question, listing.lines)
+            prompt = Prompt(prompt.tokens, [lengths[slot] for slot in slots], lines)
+        return slots, listing, prompt
 
-    def _prompt(self, example: Example, texts: Sequence[str], slots: Sequence[int]) -> list[int]:
-        context = " ".join(texts[slot] for slot in sorted(slots))
-        return self.pretrained.prompter.prompt(context, example.question, _listed(example.options))
-
-
-def _listed(options: Sequence[str]) -> list[str]:
-    """The language model likes some positions more, so the user's order must not reach it."""
-    return sorted(set(options))
+    def _opinion(
+        self,
+        decision: Decision,
+        row: int,
+        slots: list[int],
+        listing: Listing,
+        prompt: Prompt,
+        reading: Reading,
+    ) -> Opinion:
+        logits, support = listing.option_logits(reading.logits), None
+        options = decision.batch.examples[row].options
+        if not self.plain_prompt and OTHER_OPTIONS.name in decision.batch.features:
+            verdicts = decision.batch.features[OTHER_OPTIONS.name][row, :, 0].tolist()
+            for at, (affirms, _) in references(options).items():
+                logits[at] += _IF_PLAIN if is_plain(verdicts[at]) else _IF_NOT_ALL * affirms
+        if reading.attention is not None:
+            guide = decision.support[row, : len(options)].cpu().numpy()
+            support = np.zeros_like(guide)
+            support[:, slots] = support_by_attention(
+                reading.attention, listing.places, prompt.sentences, guide[:, slots]
+            )
+        return Opinion(slots, log_softmax(logits), listing.abstention(reading.logits), support)
