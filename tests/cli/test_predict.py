@@ -29,6 +29,11 @@ class Flat(torch.nn.Module):
 
 
 @pytest.fixture(autouse=True)
+def without_a_language_model(monkeypatch):
+    monkeypatch.setattr("mc_latent.reader.DEFAULT_MODEL", "structured")
+
+
+@pytest.fixture(autouse=True)
 def quick_default(monkeypatch):
     monkeypatch.setattr("mc_latent.reader.DEFAULT_MODEL", "structured")
 

@@ -104,7 +104,7 @@ def test_a_question_is_freed_without_the_garbage_collector(reader):
 
 
 def test_a_passage_is_parsed_once_for_several_questions(monkeypatch):
-    reader, parsed = load(), []
+    reader, parsed = load("structured"), []
     annotator = type(reader.extractor.annotator)
     parse = annotator.parse
     monkeypatch.setattr(

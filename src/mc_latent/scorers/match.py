@@ -35,6 +35,5 @@ class MatchScorer(nn.Module):
         """The scores, and points of support shared among the sentences by their relevance."""
         relevance = batch.features[RELEVANCE.name][..., 0]
         is_sentence = batch.sentences[:, None, :, 0] >= 0
-        return Inference(
-            self(batch), _SUPPORT * relevance.where(is_sentence, -torch.inf).softmax(-1)
-        )
+        shares = relevance.where(is_sentence, -torch.inf).softmax(-1)
+        return Inference(self(batch), _SUPPORT * shares * relevance.any(-1, keepdim=True))
