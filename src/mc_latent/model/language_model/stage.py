@@ -67,7 +67,7 @@ class LanguageModelScorer(nn.Module):
         larger_model: _Name | None = None,
         larger_below: _Share = 0.9,
         plain_prompt: bool = False,
-        answerability: _Weights = (-2.0, -0.5, 2.0, 2.0, 1.0),
+        answerability: _Weights = (-5.2, -0.549, -0.072, 6.416, 1.628),
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
