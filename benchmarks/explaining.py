@@ -18,7 +18,6 @@ from mc_latent import Prediction, load
 from mc_latent.data import load_mctest
 from mc_latent.explain.report import report_html
 from mc_latent.explain.what_if import WhatIf
-from mc_latent.reader import DEFAULT_MODEL
 from mc_latent.training.metrics import credit
 from scripts.browsers import open_browser
 
@@ -28,7 +27,7 @@ QUESTIONS, TIMED_EVERY = 600, 12
 def steps(prediction: Prediction) -> dict[str, Callable[[], Any]]:
     """Each edit includes drawing its result."""
     why = prediction.explain()
-    evidence = why.options[why.index].evidence[0]
+    evidence = next(iter(why.options[why.index].evidence), 1)
     edits = {
         "forbid": partial(why.forbid, evidence),
         "remove": partial(why.remove, evidence),
@@ -70,5 +69,5 @@ def measure(model: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [DEFAULT_MODEL]:
+    for name in sys.argv[1:] or ["neural"]:
         measure(name)

@@ -33,7 +33,7 @@ def save(screenshot: bytes, name: str) -> None:
 
 def draw(browser: Browser, scratch: Path) -> None:
     path, examples = scratch / "page.html", sample_stories("dev")
-    why = WhatIf.of(load(), examples[1])
+    why = WhatIf.of(load("neural"), examples[3])
     why.to_html(path)
     save(show(browser, path).locator("body").screenshot(), "explanation.png")
     save(show(browser, path, "dark").locator("body").screenshot(), "explanation-dark.png")
@@ -44,10 +44,11 @@ def draw(browser: Browser, scratch: Path) -> None:
     path.write_text(render("page.html", title="", picture=picture), encoding="utf-8")
     save(show(browser, path).locator("body").screenshot(), "what-if.png")
 
-    cli.main(["explain", str(STORIES / "train.jsonl"), "--compare", "paper", "--output", str(path)])
+    models = ["--model", "neural", "--compare", "paper"]
+    cli.main(["explain", str(STORIES / "train.jsonl"), *models, "--output", str(path)])
     page = show(browser, path, width=1400)
-    page.get_by_label("Models differ").check()
-    page.locator("summary:visible").nth(2).click()
+    page.get_by_role("button", name="Only neural right").click()
+    page.locator("summary:visible").nth(1).click()
     page.locator(".mcl").nth(1).wait_for()
     save(page.screenshot(), "report.png")
 

@@ -22,6 +22,9 @@ prediction = next(load("paper").predict(sample_stories("dev")[3:4]))
 prediction""",
     "why = prediction.explain()\nwidget = why.widget()\nwidget",
 ]
+LONG = """from mc_latent import load
+story = " ".join(f"On day {n} the clerk counted boxes." for n in range(299)) + " Mara hid a key."
+load("paper").answer(story, "Who hid a key?", ["Mara", "Bo"]).explain().widget()"""
 WINDOW = {"width": 1400, "height": 900}
 
 
@@ -240,3 +243,22 @@ def test_a_live_picture_leaves_untrusted_ones_as_text(running, lab, why):
     untrusted.scroll_into_view_if_needed()
     expect(untrusted.locator(".mcl-text")).to_be_visible()
     expect(untrusted.locator(".mcl")).to_be_hidden()
+
+
+def test_a_folded_sentence_can_be_edited_until_the_kernel_is_shut_down(running, lab):
+    lab.write("long.ipynb", [nbformat.v4.new_code_cell(LONG)])
+    command(running, "docmanager:open", path="long.ipynb")
+    running.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+    command(running, "notebook:run-cell")
+    widget = running.locator(".mcl-live:visible")
+    widget.locator(".m-fold").first.click(timeout=120_000)
+    number = button(widget, "Edit sentence 120")
+    number.hover()
+    before = number.bounding_box()
+    number.click()
+    expect_edits(widget, "forbid sentence 120")
+    assert number.bounding_box() == pytest.approx(before, abs=1)
+    running.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    button(widget, "Edit sentence 121").click()
+    expect(widget.get_by_role("alert")).to_contain_text("has stopped")
+    expect(widget.get_by_role("alert")).to_be_in_viewport()

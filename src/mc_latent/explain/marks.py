@@ -78,14 +78,18 @@ def pieces(why: Findings, sentence: Sentence, matched: Collection[tuple[int, int
     ]
 
 
-def runs(why: Findings) -> list[Run]:
-    """The whole passage, in order, once for all options."""
+def runs(why: Findings, open_edited: bool = True) -> list[Run]:
+    """The whole passage, in order, once for all options.
+
+    The widget leaves an edited sentence in its fold, so that it stays under the pointer.
+    """
     if len(why.example.passage) <= _SHOWN_WHOLE:
         return [Run(why.sentences, folded=False)]
     wanted = {n + step for n in why.options[why.index].evidence for step in (-1, 0, 1)}
     wanted.update(why.gold, *(option.evidence for option in why.options))
     wanted.update(why.read if why.read_in_part else ())
-    groups = groupby(why.sentences, lambda each: each.number in wanted or bool(each.status))
+    wanted.update(each.number for each in why.sentences if open_edited and each.status)
+    groups = groupby(why.sentences, lambda each: each.number in wanted)
     found = ((shown, list(group)) for shown, group in groups)
     return [Run(run, folded=not shown and len(run) > 1) for shown, run in found]
 

@@ -47,11 +47,15 @@ function redraw(root, html, clicked) {
   const views = new Map(before.map(([key, element]) => [key, viewOf(element)]));
   const [focused, old] = before.find(([, element]) => element.matches(":focus")) ?? [];
   const [anchor, top] = [before.find(([, element]) => element === clicked)?.[0], clicked?.getBoundingClientRect().top];
+  const unfolded = [...root.querySelectorAll("[data-first][open]")].map((fold) => fold.dataset);
   const area = old?.closest(".m-edits, .m-scroll, .m-passage")?.classList[0];
   root.innerHTML = html;
   const after = keyed(root);
   for (const [key, element] of after) Object.assign(element, views.get(key));
-  // A fold may have moved over the sentence that was being edited.
+  // Other evidence cuts the passage into other folds. What was being read stays open.
+  for (const fold of root.querySelectorAll("[data-first]")) {
+    fold.open = unfolded.some(({ first, last }) => +first <= +fold.dataset.last && +fold.dataset.first <= +last);
+  }
   for (const key of [focused, anchor]) after.get(key)?.closest("[data-first]")?.toggleAttribute("open", true);
   const visible = (element) => element?.checkVisibility();
   if (visible(after.get(anchor))) hold(after.get(anchor), top);
@@ -120,7 +124,12 @@ function render({ model, el }) {
   function send(target) {
     const request = requestOf(target, root);
     if (!request) return;
-    model.send(request);
+    try {
+      model.send(request);
+    } catch { // A kernel that is shut down, not restarted, gives no other sign.
+      stop();
+      return say(problem, STOPPED, target);
+    }
     [pending, clicked, frame.ariaBusy] = [pending + 1, target, "true"];
     clearTimeout(timer);
     timer = setTimeout(() => say(problem, WAITING, clicked), PATIENCE_MS);
