@@ -105,6 +105,7 @@ def test_text_in_scorer_settings_runs_no_resolver(typed):
         ("optim.loss=hinge", "margin"),
         ("optim.weight_decay=-1", "0 or more"),
         ("optim.rate=inf", "finite"),
+        ("optim.rate=1e38", "lower rate"),
         ("optim.rate=[1,2] trainer.use_dev=true", "trainer.folds"),
         ("model.scorers=[lex]", "lexical"),
         ("model.settings.smith.stem=false", "stemming"),
