@@ -57,12 +57,35 @@ def make_problem(size: Size, chains: bool, shared: bool, device: str) -> Problem
     return Problem(*(tensor.to(device) for tensor in tensors))
 
 
-def ours(quantity: str, problem: Problem, trees: Tensor | Schedule) -> Callable[[], Tensor]:
+def ours(
+    quantity: str, problem: Problem, trees: Tensor | Schedule, **options: bool
+) -> Callable[[], Tensor]:
     node, edge, _, labels = problem
     if quantity != "loss":
         return lambda: getattr(TreeCRF(node, edge, trees), quantity)
     inputs = node.detach().requires_grad_(), edge.detach().requires_grad_()
-    return lambda: torch.autograd.grad(-TreeCRF(*inputs, trees).log_prob(labels).sum(), inputs)[0]
+
+    def loss() -> Tensor:
+        log_probs = TreeCRF(*inputs, trees, **options).log_prob(labels)
+        return torch.autograd.grad(-log_probs.sum(), inputs)[0]
+
+    return loss
+
+
+def as_cuda_graph(call: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    """Without the host's share of the work, as `jax.jit` is."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        call()
+    with torch.cuda.graph(graph, stream=stream):
+        result = call()
+
+    def replay(_alive: Callable = call) -> Tensor:
+        graph.replay()
+        return result
+
+    return replay
 
 
 def milliseconds(device: str, *calls: Callable[[], Any]) -> list[float]:
@@ -71,8 +94,8 @@ def milliseconds(device: str, *calls: Callable[[], Any]) -> list[float]:
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(3):
         for own, call in zip(times, calls, strict=True):
-            stop = time.perf_counter() + 0.04
-            while (start := time.perf_counter()) < stop:
+            stop, least = time.perf_counter() + 0.04, len(own) + 3
+            while (start := time.perf_counter()) < stop or len(own) < least:
                 call()
                 wait()
                 own.append(1e3 * (time.perf_counter() - start))
@@ -88,13 +111,18 @@ def check(quantity: str, found: Tensor, theirs: Tensor) -> None:
 
 def against(name: str, device: str) -> Iterator[list[str]]:
     peer, quantities, sizes, chains, shared = COMPARISONS[name]
-    yield ["size", "quantity", name, "from heads", "speed-up", "from a Schedule", "speed-up"]
+    ways = ["from heads", "from a Schedule", *["as a CUDA graph"] * (device == "cuda")]
+    yield ["size", "quantity", name, *(cell for way in ways for cell in (way, "speed-up"))]
     for size in sizes:
         problem = make_problem(size, chains, shared, device)
         for quantity in quantities:
             run, convert = peer(quantity, problem)
-            calls = [ours(quantity, problem, x) for x in (problem.heads, Schedule(problem.heads))]
-            check(quantity, calls[0](), convert(run()))
+            schedule, expected = Schedule(problem.heads), convert(run())
+            calls = [ours(quantity, problem, trees) for trees in (problem.heads, schedule)]
+            if device == "cuda":
+                calls.append(as_cuda_graph(ours(quantity, problem, schedule, validate_args=False)))
+            for call in calls:
+                check(quantity, call(), expected)
             theirs, *times = milliseconds(device, run, *calls)
             cells = [cell for ms in times for cell in (f"{ms:.3f}", f"{theirs / ms:.1f}x")]
             yield [str(size), quantity, f"{theirs:.3f}", *cells]

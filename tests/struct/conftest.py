@@ -19,7 +19,11 @@ def launch_on_cuda(log, layout, schedule, inputs, out):
 @pytest.fixture(params=PATHS)
 def path(request, monkeypatch):
     """Runs a test by the CPU kernel, by the tensor recurrence alone, and by the GPU kernel."""
-    on_cuda = SimpleNamespace(launch=launch_on_cuda, zeros=fused._load("cpu").zeros)
+    on_cuda = SimpleNamespace(
+        launch=launch_on_cuda,
+        room_for_edges=lambda shape, node: node.new_zeros(shape),
+        room_for_charts=lambda layout, node: None,
+    )
     if request.param != "kernel":
         kernel = on_cuda if request.param == "cuda" else None
         monkeypatch.setattr(fused, "kernel_for", lambda node, edge: kernel)

@@ -25,7 +25,7 @@ def infer(name: str, schedule: Schedule, node: Tensor, edge: Tensor | None, *ext
     tracked = node.requires_grad or (edge is not None and edge.requires_grad)
     if tracked and torch.is_grad_enabled() and name not in DISCRETE:
         return _Fused.apply(node, edge, (kernel, name, schedule, extra))
-    return fused.value(kernel, name, schedule, node, edge, *extra)
+    return fused.value(kernel, name, schedule, node, edge, *extra)[0]
 
 
 def pull_back(
@@ -37,7 +37,7 @@ def pull_back(
         return [torch.zeros_like(tensor) for tensor in inputs]
     outputs, weights = zip(*pairs, strict=True)
     options = {"create_graph": again, "materialize_grads": True}
-    return list(torch.autograd.grad(outputs, inputs, weights, **options))  # type: ignore[arg-type]
+    return list(torch.autograd.grad(outputs, inputs, weights, **options))
 
 
 class _Fused(torch.autograd.Function):
@@ -49,22 +49,25 @@ class _Fused(torch.autograd.Function):
     ) -> Tensor:
         kernel, name, schedule, extra = job
         ctx.job = job
-        ctx.save_for_backward(node, edge, *extra)
-        return fused.value(kernel, name, schedule, node, edge, *extra)
+        value, charts = fused.value(kernel, name, schedule, node, edge, *extra, keep=True)
+        ctx.save_for_backward(charts, node, edge, *extra)
+        return value
 
     @staticmethod
     def backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
         kernel, name, schedule, _ = ctx.job
-        node, edge, *extra = ctx.saved_tensors
+        charts, node, edge, *extra = ctx.saved_tensors
         wanted, again = ctx.needs_input_grad, torch.is_grad_enabled()
         if name in fused.WITH_GRADIENT and not again and _has_memory(weights):
-            inputs = schedule, node, edge, *extra
+            inputs = charts, schedule, node, edge, *extra
             return *fused.gradients(kernel, name, weights, wanted[1], *inputs), None
         with torch.enable_grad():
             # Views, or the gradient of one would also flow through the other if it came from it.
             node, edge = node.view_as(node), None if edge is None else edge.view_as(edge)
             value = QUANTITIES[name](schedule, node, edge, *extra)
-        sources = [tensor for tensor, want in zip((node, edge), wanted, strict=False) if want]
+        sources: list[Any] = [
+            tensor for tensor, want in zip((node, edge), wanted, strict=False) if want
+        ]
         found = iter(pull_back([value], sources, [weights], again))
         return tuple(next(found) if want else None for want in wanted)
 

@@ -17,7 +17,7 @@ WITH_GRADIENT = frozenset({"max", "log_partition", "log_prob"})
 
 
 def kernel_for(node: Tensor, edge: Tensor | None) -> ModuleType | None:
-    """The module whose `launch` and `zeros` serve these potentials, if there is one."""
+    """The module whose `launch` serves these potentials, if there is one."""
     if node.is_cpu:
         return _load("cpu")
     kernel = _load("cuda") if node.is_cuda else None
@@ -39,24 +39,28 @@ def value(
     node: Tensor,
     edge: Tensor | None,
     labels: Tensor | None = None,
-) -> Tensor:
-    """One of `IN_MAX` and `IN_LOG`."""
+    *,
+    keep: bool = False,
+) -> tuple[Tensor, Tensor | None]:
+    """One of `IN_MAX` and `IN_LOG`, and with `keep` any charts that would speed up `gradients`."""
     layout, inputs = _prepare(schedule, node, edge, labels)
     size, states, _, samples = layout.sizes
-    totals = best = nodes = edges = None
+    totals = best = nodes = edges = charts = None
     if name in WITH_GRADIENT:
         shape = layout.batch_shape if labels is None else (*layout.batch_shape, samples)
         result = totals = node.new_empty(shape)
+        if keep and name in IN_LOG:
+            charts = kernel.room_for_charts(layout, node)
     elif name == "argmax":
         result = best = node.new_empty((*layout.batch_shape, size), dtype=torch.int64)
     else:
         result = nodes = node.new_empty((*layout.batch_shape, size, states))
         if name == "edge_marginals":
-            result = edges = kernel.zeros((*nodes.shape, states), node.dtype, node.device)
+            result = edges = kernel.room_for_edges((*nodes.shape, states), node)
     kernel.launch(
-        name in IN_LOG, layout, schedule, inputs, (totals, best, None, nodes, edges, None)
+        name in IN_LOG, layout, schedule, inputs, (totals, best, None, nodes, edges, None, charts)
     )
-    return result
+    return result, charts
 
 
 def gradients(
@@ -64,22 +68,23 @@ def gradients(
     name: str,
     weights: Tensor,
     of_edge: bool,
+    charts: Tensor | None,
     schedule: Schedule,
     node: Tensor,
     edge: Tensor | None,
     labels: Tensor | None = None,
 ) -> tuple[Tensor, Tensor | None]:
-    """Of one of `WITH_GRADIENT`. The upward pass is run again, so nothing had to be kept."""
+    """Of one of `WITH_GRADIENT`. Without `charts`, the upward pass is run again."""
     layout, inputs = _prepare(schedule, node, edge, labels)
     size, states, _, _ = layout.sizes
     nodes = node.new_empty((*layout.batch_shape, size, states))
     edges = shared = None
     if edge is not None and of_edge:
         if edge.numel() == nodes.numel() * states:
-            edges = kernel.zeros(edge.shape, node.dtype, node.device)
+            edges = kernel.room_for_edges(edge.shape, node)
         else:  # a sum over any number of nodes, which float32 would round away
-            shared = kernel.zeros(edge.shape, torch.float64, node.device)
-    out = None, None, weights.contiguous(), nodes, edges, shared
+            shared = node.new_zeros(edge.shape, dtype=torch.float64)
+    out = None, None, weights.contiguous(), nodes, edges, shared, charts
     kernel.launch(name in IN_LOG, layout, schedule, inputs, out)
     return nodes.sum_to_size(node.shape), edges if shared is None else shared.to(node.dtype)
 

@@ -57,7 +57,8 @@ def _operator(name: str, arities: list[int], table: Tensor, tensors: list[Tensor
     kernel = fused.kernel_for(*_potentials(tensors[:2]))
     if kernel and len(arities) == 1 and name in fused.WITH_GRADIENT:
         *inputs, weights = tensors
-        node, edge = fused.gradients(kernel, name, weights, True, schedule, *_potentials(inputs))
+        given: Any = schedule, *_potentials(inputs)
+        node, edge = fused.gradients(kernel, name, weights, True, None, *given)
         return [node, torch.empty_like(tensors[1]) if edge is None else edge]
     # An operator runs below autograd; leaving inference mode brings that back.
     with torch.inference_mode(False), torch.set_grad_enabled(bool(arities)):
@@ -82,7 +83,7 @@ def _shapes(name: str, arities: list[int], table: Tensor, tensors: list[Tensor])
     if arities:
         return [tensor.new_empty(tensor.shape) for tensor in _floats(tensors[: arities[-1]])]
     node, edge, *extra = _potentials(tensors)
-    shapes = None if edge is None else edge.shape, *(tensor.shape for tensor in extra[:1])
+    shapes: Any = None if edge is None else edge.shape, *(tensor.shape for tensor in extra[:1])
     size, states = node.shape[-2:]
     samples = extra[0].shape[-2] if extra else 1
     event = {

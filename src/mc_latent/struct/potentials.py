@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -106,12 +107,11 @@ class Potentials:
             )
         states = states.long()
         if check_range and states.numel() and _is_readable(states):
-            lowest, highest = states.aminmax()
-            if lowest.item() < -1 or highest.item() >= count:  # which is fine at padding
-                real = self.schedule.on(states.device)[..., DEPTHS, :] >= 0
-                wrong = states.masked_select(real & ((states < -1) | (states >= count)))
-                if len(wrong):
-                    raise InputError(f"states: expected 0..{count - 1}, got {wrong[0].item()}")
+            given = states.numpy(force=True)
+            if given.min() < -1 or given.max() >= count:  # which is fine at padding
+                given = np.where(self.schedule.on_host()[..., DEPTHS, :] >= 0, given, 0)
+                if len(wrong := given[(given < -1) | (given >= count)]):
+                    raise InputError(f"states: expected 0..{count - 1}, got {wrong[0]}")
         return states.to(self.node.device, non_blocking=states.is_cpu)
 
     def _fits(self, states: Any) -> bool:

@@ -108,7 +108,7 @@ class TreeCRF(Distribution):
         return self._lazy("edge_marginals")
 
     @property
-    def entropy(self) -> CallableTensor:  # type: ignore[override]
+    def entropy(self) -> CallableTensor:
         """`[...]`, in nats. `crf.entropy`, as in torch-struct, and `crf.entropy()` both work."""
         entropy: Any = self._lazy("entropy")
         # The compiler can trace neither the call nor, across a graph break, the subclass.

@@ -17,7 +17,7 @@ def compile_cached(function: Any, name: str, signature: str) -> Callable:
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     function.__qualname__ = f"{name}_{sha256(sources).hexdigest()[:12]}"
-    kernel = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    kernel = numba.njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
         kernel.enable_caching()
     kernel.compile(signature)

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 
-from mc_latent.struct.cpu.lanes import add, instruction, multiply
+from mc_latent.struct.cpu.lanes import add, instruction, intrinsic, multiply
 
 # ln 2 in two parts, the first so short that its products with exponents are exact (Cody and Waite).
 _LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469058e-4

@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8  # along a row, where more lanes would often be empty
 WIDE = 16  # along a whole matrix
 _INDEX = ir.IntType(32)
 _FUSED = ("contract",)  # a product and a sum may become one instruction; nothing is reordered
+
+# Numba's stubs count the typing context among the arguments of a call.
+intrinsic: Callable[[Callable], Any] = extending.intrinsic
 
 Emit = Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from mc_latent.struct.cpu.kernel import kernel
+from mc_latent.struct.cpu.memory import chart_words
 from mc_latent.struct.layout import Layout
 from mc_latent.struct.schedule import Schedule
 
@@ -24,13 +25,20 @@ _PER_NODE, _LOG_FACTOR = 100, 3
 Tensors = tuple[Tensor | None, ...]
 
 
-def zeros(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """NumPy asks the system for huge pages, already zeroed, which halves a large backward pass."""
-    return torch.from_numpy(np.zeros(shape, np.float64 if dtype is torch.float64 else np.float32))
+def room_for_edges(shape: tuple[int, ...], node: Tensor) -> Tensor:
+    """From NumPy, which asks the system for huge pages: page faults would take most of the time."""
+    return torch.from_numpy(np.empty(shape, f"f{node.element_size()}"))
+
+
+def room_for_charts(layout: Layout, node: Tensor) -> Tensor:
+    """In which a Log pass leaves what its gradient needs: about three times the node scores."""
+    size, states, _, _ = layout.sizes
+    words = layout.trees * chart_words(size, states, node.element_size())
+    return node.new_empty(words, dtype=torch.float64)
 
 
 def launch(log: bool, layout: Layout, schedule: Schedule, inputs: Tensors, out: Tensors) -> None:
-    """`inputs` and `out` are contiguous, and ordered as in `Tree` and `Results`."""
+    """`inputs` and `out` are contiguous, and ordered as `kernel` takes them."""
     node, edge, _ = inputs
     run = kernel(log, node.dtype is torch.float64)  # type: ignore[union-attr]
     given = layout.strides, layout.sizes, schedule.on_host().ravel(), _addresses(inputs)
@@ -45,10 +53,12 @@ def launch(log: bool, layout: Layout, schedule: Schedule, inputs: Tensors, out: 
         run(*given, _addresses(out), *bounds)
 
     # Each thread adds up the gradient of shared edges apart, so that the sum is repeatable.
-    *own, shared = out
+    *own, shared, charts = out
     sums = [shared, *(shared if shared is None else shared.clone() for _ in range(threads - 1))]
     bounds = pairwise(layout.trees * thread // threads for thread in range(threads + 1))
-    first, *parts = ((part, (*own, total)) for part, total in zip(bounds, sums, strict=True))
+    first, *parts = (
+        (part, (*own, total, charts)) for part, total in zip(bounds, sums, strict=True)
+    )
     futures = [_pool().submit(run_part, *part) for part in parts]
     run_part(*first)
     for future, part, total in zip(futures, parts, sums[1:], strict=True):

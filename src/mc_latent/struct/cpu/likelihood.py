@@ -6,11 +6,10 @@ from numpy import float64, int64
 
 from mc_latent.struct.cpu.lanes import WIDTH, like, load_within, store
 from mc_latent.struct.cpu.log_step import close, descend, root_marginal, send, shift
-from mc_latent.struct.cpu.memory import (
-    Chart,
+from mc_latent.struct.cpu.memory import Chart, Results, Tree
+from mc_latent.struct.cpu.passes import count, downward, head_of, spoil, upward
+from mc_latent.struct.cpu.primitives import (
     Pointer,
-    Results,
-    Tree,
     address,
     at,
     compiled,
@@ -18,20 +17,21 @@ from mc_latent.struct.cpu.memory import (
     never_inline,
     pointer,
 )
-from mc_latent.struct.cpu.passes import count, downward, head_of, spoil, upward
 from mc_latent.struct.cpu.rows import fill, peak
 
 
 @inlined
-def solve(tree: Tree, chart: Chart, out: Results) -> None:
-    """Fill in what `out` asks for."""
-    log_mass = _log_mass(tree, chart, pointer(0, 0, int64))
+def solve(tree: Tree, chart: Chart, spare: Chart, out: Results) -> None:
+    """Fill in what `out` asks for. `spare` is for the passes over partial labels."""
+    if not out.resumed:
+        chart.total[0] = _log_mass(tree, chart, pointer(0, 0, int64))
+    log_mass = chart.total[0]
     if address(out.nodes):
         fill(out.nodes, tree.slots * chart.states, 0.0)
 
     weight = 1.0
     if address(tree.labels):
-        weight = _condition(tree, chart, out, log_mass)
+        weight = _condition(tree, chart, spare, out)
     elif address(out.weights):
         weight = out.weights[0]
     elif address(out.totals):
@@ -41,9 +41,9 @@ def solve(tree: Tree, chart: Chart, out: Results) -> None:
 
 
 @inlined
-def _condition(tree: Tree, chart: Chart, out: Results, log_mass: float) -> float:
+def _condition(tree: Tree, chart: Chart, spare: Chart, out: Results) -> float:
     """Each sample's log-probability, or its numerator's gradient. Returns the weight of log Z."""
-    overwritten, weight = False, 0.0
+    log_mass, weight = chart.total[0], 0.0
     for sample in range(tree.samples):
         labels = at(tree.labels, sample * tree.slots)
         lowest = highest = 0
@@ -53,7 +53,7 @@ def _condition(tree: Tree, chart: Chart, out: Results, log_mass: float) -> float
         if lowest < -1 or highest >= chart.states:
             kept = nan
         elif lowest < 0:
-            kept, overwritten = _log_mass(tree, chart, labels), True
+            kept = _log_mass(tree, spare, labels)
         else:
             kept = _score(tree, chart, labels)
 
@@ -63,11 +63,9 @@ def _condition(tree: Tree, chart: Chart, out: Results, log_mass: float) -> float
         elif kept != -inf:
             weight -= out.weights[sample]
             if lowest < 0 or isnan(kept):
-                _spread(tree, chart, out, kept, float64(out.weights[sample]))
+                _spread(tree, spare, out, kept, float64(out.weights[sample]))
             else:
                 count(tree, chart.states, labels, out, out.weights[sample])
-    if overwritten and address(out.nodes):
-        _log_mass(tree, chart, pointer(0, 0, int64))
     return weight
 
 

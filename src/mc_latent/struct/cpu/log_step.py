@@ -26,11 +26,9 @@ from mc_latent.struct.cpu.lanes import (
     store,
     summed,
 )
-from mc_latent.struct.cpu.memory import (
-    Chart,
-    Edge,
+from mc_latent.struct.cpu.memory import Chart, Edge, Results
+from mc_latent.struct.cpu.primitives import (
     Pointer,
-    Results,
     address,
     at,
     compiled,
@@ -59,8 +57,9 @@ def shift(peak: float) -> float:
 @inlined
 def send(chart: Chart, n: int, head: int, edge: Edge) -> float:
     size, start = chart.states, n * chart.width
-    weights, message = at(chart.weights, start), at(chart.messages, start)
-    top = _weigh(chart, n)
+    weights, message = chart.weights, at(chart.messages, start)
+    top = _centre(chart, n)
+    _weigh(chart, n)
     if address(edge.scores) != chart.source[0]:
         _exponentiate(chart, edge, shift(matrix_peak(edge.scores, size * size)))
     edge_peak = chart.edge_peaks[n] = chart.source_peak[0]
@@ -82,8 +81,9 @@ def send(chart: Chart, n: int, head: int, edge: Edge) -> float:
 
 @inlined
 def close(chart: Chart, n: int) -> float:
-    top = _weigh(chart, n)
-    mass = _sum(at(chart.weights, n * chart.width), chart.width)
+    top = _centre(chart, n)
+    _weigh(chart, n)
+    mass = _sum(chart.weights, chart.width)
     return top + largest(log(like(mass, chart.beliefs)))
 
 
@@ -92,6 +92,7 @@ def root_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
     marginal = at(chart.marginals, n * chart.width)
     for k in range(0, chart.states, WIDTH):
         store(marginal, k, 1.0)
+    _weigh(chart, n)
     _finish_marginal(chart, n, out, weight)
 
 
@@ -100,8 +101,10 @@ def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: f
     size, start = chart.states, n * chart.width
     if chart.by_rows[n]:
         _exponentiate_by_rows(chart, n, edge)
-    elif address(edge.scores) != chart.source[0]:
-        _exponentiate(chart, edge, chart.edge_peaks[n])
+    else:
+        _weigh(chart, n)
+        if address(edge.scores) != chart.source[0]:
+            _exponentiate(chart, edge, chart.edge_peaks[n])
     above, message = at(chart.marginals, head * chart.width), at(chart.messages, start)
     for p in range(0, size, WIDTH):
         store(chart.row, p, load(above, p) / maximum(load(message, p), _LEAST_MESSAGE))
@@ -109,12 +112,11 @@ def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: f
     _finish_marginal(chart, n, out, weight)
 
     if address(out.edges) or address(out.shared_edges):
-        weights = at(chart.weights, start)
         for p in range(size):
             # A row's last lanes spill into the next row, which then overwrites them.
             row, joint, factor = at(chart.matrix, p * size), at(chart.joint, p * size), chart.row[p]
             for k in range(0, size, WIDTH):
-                store(joint, k, load(row, k) * factor * load(weights, k))
+                store(joint, k, load(row, k) * factor * load(chart.weights, k))
         if address(out.edges):
             add_scaled(at(out.edges, n * size * size), chart.joint, size * size, weight)
         else:
@@ -124,9 +126,9 @@ def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: f
 @inlined
 def _finish_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
     """Multiply by the node's weights and normalise, which also stops errors adding up by depth."""
-    marginal, weights = at(chart.marginals, n * chart.width), at(chart.weights, n * chart.width)
+    marginal = at(chart.marginals, n * chart.width)
     for k in range(0, chart.states, WIDTH):
-        store(marginal, k, load(marginal, k) * load(weights, k))
+        store(marginal, k, load(marginal, k) * load(chart.weights, k))
     mass = _sum(marginal, chart.width)
     for k in range(0, chart.states, WIDTH):
         store(marginal, k, load(marginal, k) / mass)
@@ -134,15 +136,20 @@ def _finish_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
 
 
 @inlined
-def _weigh(chart: Chart, n: int) -> float:
-    """Take the peak out of a belief, and return it. The weights are exp of what is left."""
-    belief, weights = at(chart.beliefs, n * chart.width), at(chart.weights, n * chart.width)
+def _centre(chart: Chart, n: int) -> float:
+    """Take the peak out of a belief, and return it."""
+    belief = at(chart.beliefs, n * chart.width)
     top = peak(belief, chart.width)
     for k in range(0, chart.states, WIDTH):
-        centred = load(belief, k) - (0.0 if top == -inf else top)
-        store(belief, k, centred)
-        store(weights, k, exp(like(centred, weights)))
+        store(belief, k, load(belief, k) - (0.0 if top == -inf else top))
     return top
+
+
+@inlined
+def _weigh(chart: Chart, n: int) -> None:
+    belief = at(chart.beliefs, n * chart.width)
+    for k in range(0, chart.states, WIDTH):
+        store(chart.weights, k, exp(like(load(belief, k), chart.weights)))
 
 
 @inlined
@@ -174,7 +181,7 @@ def _exponentiate_by_rows(chart: Chart, n: int, edge: Edge) -> None:
             mass = mass + terms
         chart.messages[start + p] = summed(mass)
     for k in range(0, size, WIDTH):
-        store(chart.weights, start + k, keep(like(1.0, chart.weights), size - k, 0.0))
+        store(chart.weights, k, keep(like(1.0, chart.weights), size - k, 0.0))
     chart.source[0] = 0
 
 

@@ -4,13 +4,14 @@ from math import inf, isnan, nan
 from operator import add
 
 from mc_latent.struct.cpu.lanes import WIDTH, find, keep, load, load_within, maximum, store
-from mc_latent.struct.cpu.memory import Chart, Edge, Pointer, Results, Tree, address, at, inlined
+from mc_latent.struct.cpu.memory import Chart, Edge, Results, Tree
 from mc_latent.struct.cpu.passes import count, downward, spoil, upward
+from mc_latent.struct.cpu.primitives import Pointer, address, at, inlined
 from mc_latent.struct.cpu.rows import fill, matrix_times_vector, peak, vector_times_matrix
 
 
 @inlined
-def solve(tree: Tree, chart: Chart, out: Results) -> None:
+def solve(tree: Tree, chart: Chart, spare: Chart, out: Results) -> None:
     """Fill in what `out` asks for."""
     size = chart.states
     for place in range(tree.size):

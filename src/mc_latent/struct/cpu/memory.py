@@ -1,19 +1,11 @@
-"""What the kernel reads and writes. It holds pointers: views of arrays would count references."""
+"""What the kernel reads and writes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numpy import float64, int64
 
-from mc_latent.struct.cpu.lanes import instruction
-
-Pointer = Any
-
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-compiled = register_jitable(forceinline=False, **_OPTIONS)
-inlined = register_jitable(forceinline=True, **_OPTIONS)
+from mc_latent.struct.cpu.lanes import WIDTH
+from mc_latent.struct.cpu.primitives import Pointer, compiled, inlined, pointer
 
 
 class Tree(NamedTuple):
@@ -45,25 +37,28 @@ class Results(NamedTuple):
     states: Pointer  # [N]
     weights: Pointer  # the gradients of `totals`; with them, the next three get gradients too
     nodes: Pointer  # [N, K]
-    edges: Pointer  # [N, K, K], zeroed
+    edges: Pointer  # [N, K, K]
     shared_edges: Pointer  # float64, zeroed, and laid out like `Tree.edge`
+    resumed: bool  # the chart holds the upward pass already
 
 
 class Chart(NamedTuple):
-    """Working memory, reused from tree to tree. A row has `width` entries: K, then padding."""
+    """Working memory. A row has `width` entries: K, then padding. Max needs only some of it."""
 
     states: int  # K
     width: int
+    # What the upward pass leaves behind.
     beliefs: Pointer  # a row per node
     messages: Pointer  # a row per node
-    marginals: Pointer  # a row per node
-    row: Pointer
-    best: Pointer  # a state per node
-    # The Log step alone needs the rest.
-    weights: Pointer  # a row per node
     node_peaks: Pointer  # one per node
     edge_peaks: Pointer  # one per node
     by_rows: Pointer  # a flag per node
+    total: Pointer
+    # Scratch.
+    marginals: Pointer  # a row per node
+    best: Pointer  # a state per node
+    row: Pointer
+    weights: Pointer  # a row
     row_peaks: Pointer  # a row
     matrix: Pointer  # [K, K]
     joint: Pointer  # [K, K]
@@ -71,47 +66,47 @@ class Chart(NamedTuple):
     source_peak: Pointer
 
 
-@intrinsic
-def pointer(_: Any, address: Any, offset: Any, dtype: Any) -> tuple:
-    """To entry `offset` of the `dtype` array at `address`; null if that is 0."""
-    result = types.CPointer(dtype.instance_type)
-
-    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: tuple) -> ir.Value:
-        start = builder.inttoptr(values[0], context.get_value_type(result))
-        absent = builder.icmp_unsigned("==", values[0], values[0].type(0))
-        return builder.select(absent, start, builder.gep(start, [values[1]]))
-
-    return result(types.intp, types.intp, dtype), generate
+@compiled
+def chart_words(slots: int, states: int, itemsize: int) -> int:
+    """How many times 8 bytes an upward pass leaves behind."""
+    return slots * (_width(states) * (8 + itemsize) // 8 + 3) + 1
 
 
-@intrinsic
-def at(_: Any, start: Any, offset: Any) -> tuple:
-    """`start`, moved on by `offset` entries."""
-    return instruction(start, (start, (offset, types.intp)), lambda b, x, n: b.gep(x, [n]))
+@compiled
+def scratch_words(slots: int, states: int, square: int) -> int:
+    """`square` is the room for a matrix."""
+    return (slots + 3) * _width(states) + slots + 2 * square + 2
 
 
-@intrinsic
-def address(_: Any, start: Any) -> tuple:
-    """0 for null."""
-    return instruction(types.int64, (start,), lambda b, x: b.ptrtoint(x, ir.IntType(64)))
+@inlined
+def make_chart(start: int, scratch: int, shape: tuple, real: type, belief: type) -> Chart:
+    """Cut up `chart_words` at `start`, and `scratch_words` at `scratch`."""
+    slots, states, itemsize, square = shape
+    width = _width(states)
+    rows = slots * width
+    per_node, single = start + rows * (8 + itemsize), scratch + 8 * (rows + slots)
+    matrices = single + 24 * width
+    return Chart(
+        states=states,
+        width=width,
+        beliefs=pointer(start, 0, belief),
+        messages=pointer(start + 8 * rows, 0, real),
+        node_peaks=pointer(per_node, 0, float64),
+        edge_peaks=pointer(per_node, slots, float64),
+        by_rows=pointer(per_node, 2 * slots, int64),
+        total=pointer(per_node, 3 * slots, float64),
+        marginals=pointer(scratch, 0, real),
+        best=pointer(scratch, rows, int64),
+        row=pointer(single, 0, real),
+        weights=pointer(single + 16 * width, 0, real),
+        row_peaks=pointer(single, width, float64),
+        matrix=pointer(matrices, 0, real),
+        joint=pointer(matrices + 8 * square, 0, real),
+        source=pointer(matrices, 2 * square, int64),
+        source_peak=pointer(matrices, 2 * square + 1, float64),
+    )
 
 
-@intrinsic
-def never_inline(_: Any) -> tuple:
-    """Keeps the calling function apart. Copies of the long ones would treble the compile time."""
-    return instruction(types.none, (), lambda builder: builder.function.attributes.add("noinline"))
-
-
-@intrinsic
-def prefetch(_: Any, start: Any, offset: Any) -> tuple:
-    """Ask for the cache line of `start[offset]`, which need not exist."""
-
-    def emit(builder: ir.IRBuilder, start: ir.Value, offset: ir.Value) -> None:
-        line = builder.bitcast(builder.gep(start, [offset]), cgutils.voidptr_t)
-        values = [line, *map(cgutils.int32_t, (0, 3, 1))]  # to read, into every level, data
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values
-        )
-
-    return instruction(types.none, (start, (offset, types.intp)), emit)
+@inlined
+def _width(states: int) -> int:
+    return (states + WIDTH - 1) // WIDTH * WIDTH

@@ -3,18 +3,8 @@
 from collections.abc import Callable
 from math import nan
 
-from mc_latent.struct.cpu.memory import (
-    Chart,
-    Edge,
-    Pointer,
-    Results,
-    Tree,
-    address,
-    at,
-    compiled,
-    inlined,
-    never_inline,
-)
+from mc_latent.struct.cpu.memory import Chart, Edge, Results, Tree
+from mc_latent.struct.cpu.primitives import Pointer, address, at, compiled, inlined, never_inline
 from mc_latent.struct.cpu.rows import fill
 
 _CACHED_STATES = 160  # up to this K, a few matrices fit in a 512 kB cache

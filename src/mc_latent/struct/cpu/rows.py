@@ -24,7 +24,7 @@ from mc_latent.struct.cpu.lanes import (
     odds,
     store,
 )
-from mc_latent.struct.cpu.memory import Pointer, at, compiled, inlined, never_inline, prefetch
+from mc_latent.struct.cpu.primitives import Pointer, at, compiled, inlined, never_inline, prefetch
 
 
 @inlined

@@ -45,7 +45,11 @@ def _observe(tree, labels, beliefs, out, weight, ROWS: tl.constexpr, WIDTH: tl.c
     return kept
 
 
-@triton.jit(do_not_specialize=["dims", "slots", "size", "edge_stride", "samples"])
+# One build serves all sizes and addresses, which lets `launch` keep it.
+@triton.jit(
+    do_not_specialize=["dims", "slots", "size", "edge_stride", "samples"],
+    do_not_specialize_on_alignment=range(12),
+)
 def solve(
     strides,
     table,

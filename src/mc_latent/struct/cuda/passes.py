@@ -12,6 +12,9 @@ import triton.language as tl
 
 INF = tl.constexpr(float("inf"))
 BLOCK = tl.constexpr(512)
+# A tile is [ROWS, WIDTH / LANES, LANES]. That gives each row to a few neighbouring threads, where
+# Triton would spread a row of [ROWS, WIDTH] over several warps.
+LANES = tl.constexpr(8)
 
 
 @triton.jit
@@ -35,10 +38,21 @@ def head_of(tree, n):
 
 
 @triton.jit
-def _tile(tree, n, p, k):
-    size = tree[4]
-    inside = (p[:, None] < size) & (k[None, :] < size)
-    return tl.load(tree[2] + n * tree[5] + (p[:, None] * size + k[None, :]), inside, -INF)
+def _by_column(vector):
+    return tl.reshape(vector, (1, vector.shape[0] // LANES, LANES))
+
+
+@triton.jit
+def _row_peaks(tile):
+    return peak(peak(tile, 1), 1)
+
+
+@triton.jit
+def _tile(tree, n, p, WIDTH: tl.constexpr):
+    """Rows p of node n's matrix, each entry's place in it, and whether it has one."""
+    k = tl.arange(0, WIDTH // LANES)[None, :, None] * LANES + tl.arange(0, LANES)[None, None, :]
+    pair, inside = p[:, None, None] * tree[4] + k, (p[:, None, None] < tree[4]) & (k < tree[4])
+    return tl.load(tree[2] + n * tree[5] + pair, inside, -INF), pair, inside
 
 
 @triton.jit
@@ -47,11 +61,11 @@ def _conditional(tile, centred):
 
     A row's own peak goes first, or a large offset would round the belief away.
     """
-    offset = _shift(peak(tile, 1))
-    scores = (tile - offset[:, None]) + centred.to(tile.dtype)[None, :]
-    top = _shift(peak(scores, 1))
-    terms = tl.exp(scores - top[:, None])
-    return terms, tl.sum(terms, 1), offset.to(tl.float64) + top.to(tl.float64)
+    offset = _shift(_row_peaks(tile))
+    scores = (tile - offset[:, None, None]) + _by_column(centred.to(tile.dtype))
+    top = _shift(_row_peaks(scores))
+    terms = tl.exp(scores - top[:, None, None])
+    return terms, tl.sum(tl.sum(terms, 1), 1), offset.to(tl.float64) + top.to(tl.float64)
 
 
 @triton.jit
@@ -90,12 +104,12 @@ def upward(tree, labels, beliefs, LOG: tl.constexpr, ROWS: tl.constexpr, WIDTH: 
                 for first in range(0, size, ROWS):
                     p = first + tl.arange(0, ROWS)
                     above = tl.load(beliefs + head * size + p, p < size)
-                    tile = _tile(tree, n, p, k)
+                    tile = _tile(tree, n, p, WIDTH)[0]
                     if LOG:
                         _, masses, shifts = _conditional(tile, belief)
                         message = shifts + tl.log(masses).to(tl.float64)
                     else:
-                        message = peak(tile + belief[None, :], 1)
+                        message = _row_peaks(tile + _by_column(belief))
                     tl.store(beliefs + head * size + p, above + message, p < size)
                 tl.debug_barrier()
     return total
@@ -134,17 +148,16 @@ def downward(
                     for first in range(0, size, ROWS):
                         p = first + tl.arange(0, ROWS)
                         above = tl.load(marginals + head * size + p, p < size, 0.0).to(real)
-                        tile = _tile(tree, n, p, k)
+                        tile, pair, inside = _tile(tree, n, p, WIDTH)
                         if LOG:
                             terms, masses, _ = _conditional(tile, centred)
-                            joint = terms * (above / tl.maximum(masses, 0.5))[:, None]
-                            marginal += tl.sum(joint, 0)
-                            inside = (p[:, None] < size) & (k[None, :] < size)
-                            pair = p[:, None] * size + k[None, :]
+                            joint = terms * (above / tl.maximum(masses, 0.5))[:, None, None]
+                            marginal += tl.reshape(tl.sum(joint, 0), (WIDTH,))
                             add_to_edges(tree, out, n, pair, joint * weight, inside)
                         else:
-                            others = above - _shift(peak(tile + belief[None, :], 1))
-                            marginal = _larger(marginal, peak(tile + others[:, None], 0) + belief)
+                            others = above - _shift(_row_peaks(tile + _by_column(belief)))
+                            best = peak(tile + others[:, None, None], 0)
+                            marginal = _larger(marginal, tl.reshape(best, (WIDTH,)) + belief)
             if LOG:
                 marginal /= tl.sum(marginal, 0)
                 tl.atomic_add(out[0] + n * size + k, marginal * weight, k < size, sem="relaxed")
@@ -192,4 +205,4 @@ def look_up(tree, states, out, weight):
             terms += tl.load(tree[2] + n * tree[5] + pair, head >= 0, 0.0).to(tl.float64)
             if weight is not None:
                 add_to_edges(tree, out, n, pair, weights, head >= 0)
-    return tl.sum(terms, 0)
+    return tl.sum(terms, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -64,6 +65,6 @@ def map_level(step: Step, level: Level, edges: list[Edges], *vectors: Tensor) ->
     blocks = zip(*(column.split(edges[0].block) for column in columns), strict=True)
     if tracked:
         # Autograd would keep a copy of a shared matrix per node, so backward remakes them.
-        options = {"use_reentrant": False, "preserve_rng_state": False}
+        options: dict[str, Any] = {"use_reentrant": False, "preserve_rng_state": False}
         return torch.cat([checkpoint(read_and_step, *block, **options) for block in blocks])
     return torch.cat([read_and_step(*block) for block in blocks])
