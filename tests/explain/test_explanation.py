@@ -25,13 +25,17 @@ def close(value, scores):
 
 
 def test_parts_add_up_to_the_prediction(shipped):
-    for prediction in shipped.predict(sample_stories("dev")[:4]):
+    *examples, last = sample_stories("dev")[:4]
+    no_choice = replace(last, options=("a tub", "a tub"), answer=0)  # No language model is asked.
+    for prediction in shipped.predict([*examples, last, no_choice]):
         why, scores = prediction.explain(), prediction.scores
         assert (why.index, why.scores) == (prediction.index, close(scores, scores))
         chances = [option.probability for option in why.options]
         assert chances == pytest.approx(prediction.probabilities, abs=1e-3)
         evidence = map(why.sentence_text, why.options[why.index].evidence)
         assert list(evidence) == [sentence.text for sentence in prediction.evidence]
+        assert list(map(why.sentence_text, why.read)) == [each.text for each in prediction.read]
+        assert why.answerable == pytest.approx(prediction.answerable, abs=1e-3)
         for name in ("scorers", "features"):
             assert list(why.table(name).groupby("option").score.sum()) == close(scores, scores)
         for option in range(len(scores)):

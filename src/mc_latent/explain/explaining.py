@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import isnan, nan
 
 import numpy as np
 import torch
@@ -102,6 +103,7 @@ def explain(
     classes = [name for name in CLASSES if name in classify(question)]
     pronouns = _pronouns(question.passage.document)
     chosen = places.index(int(total.argmax()))
+    answerable = nan if decision.answerable is None else decision.answerable[0].item()
     seen = [] if decision.seen is None else decision.seen[0].tolist()
     return Findings(
         example,
@@ -111,7 +113,7 @@ def explain(
         options,
         chosen,
         off=tuple(sorted(edits.off)),
-        answerable=None if decision.answerable is None else decision.answerable[0].item(),
+        answerable=None if isnan(answerable) else answerable,
         read=tuple(number for number, read in zip(numbers, seen, strict=False) if read),
     )
 
