@@ -36,6 +36,9 @@ After lunch, what did Sarah read? | a book | After lunch, Sarah read a book
 What did Sarah buy? | Sarah bought a hat. | Sarah bought a hat
 What did the stone break? | the ice | The stone broke the ice
 What is the girl worried about? | school | The girl is worried about school
+In what way are cats useful to us? | They hunt. | Cats are useful to us in that they hunt
+For what reason did Sarah leave? | She was tired. | Sarah left because she was tired
+In which city is Tom happy? | Paris | Tom is happy in Paris
 Sarah lives in which town? | Paris | Sarah lives in Paris
 Did Sarah go home? | Yes | Sarah went home
 Did Sarah go home? | No, she stayed. | Sarah did not go home: she stayed

@@ -13,6 +13,8 @@ _MOTION = frozenset(
     {"go", "come", "travel", "move", "walk", "run", "drive", "fly", "take", "bring"}
 )
 _CLAUSAL = {"obl": "advcl", "nmod": "acl", "nsubj": "csubj"}
+_CLAUSE_LINKS = {"way": "in that", "sense": "in that", "respect": "in that", "reason": "because"}
+"""What replaces the preposition of "in what way" or "for what reason" before a clause."""
 _MODIFIERS = ("advcl", "obl", "obl:unmarked", "advmod", "parataxis")
 
 
@@ -203,9 +205,10 @@ def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None
 def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
     slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
     is_verbal = draft.is_predication(root)
-    if template.preposition is not None and draft.tokens[words[0]].tag in ("IN", "TO"):
+    link = _link(template, draft, answer, clause)
+    if template.preposition is not None and (link or draft.tokens[words[0]].tag in ("IN", "TO")):
         draft.drop([template.preposition])
-    if link := _link(template, draft, answer, clause):
+    if link:
         pos, relation = ("SCONJ", "mark") if is_verbal or clause else ("ADP", "case")
         words = [
             *(draft.new_word(word, pos, "IN", root, relation) for word in link.split()),
@@ -222,6 +225,8 @@ def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) 
 
 def _link(template: Template, draft: Draft, answer: Answer, clause: bool) -> str:
     """The preposition or conjunction that neither the question nor the answer supplies."""
+    if template.preposition is not None and clause and template.focus.noun is not None:
+        return _CLAUSE_LINKS.get(draft.tokens[template.focus.noun].lemma, "")
     if template.preposition is not None or _opens_with_link(draft, answer):
         return ""
     word, root = template.focus.word, draft.tokens[answer.root]

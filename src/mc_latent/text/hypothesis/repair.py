@@ -17,6 +17,11 @@ def predicate_of(draft: Draft, auxiliary: int) -> int:
     return draft.heads[auxiliary] if draft.relations[auxiliary] in AUXILIARIES else auxiliary
 
 
+def fronted_preposition(draft: Draft, focus: Focus) -> int | None:
+    word = focus.phrase[0] - 1
+    return word if word >= 0 and draft.tokens[word].tag in ("IN", "TO") else None
+
+
 def repair(draft: Draft, focus: Focus, slot: int, auxiliary: int) -> None:
     """Give the clause that `auxiliary` opens a subject and a predicate, if it lacks them."""
     lemma = draft.tokens[auxiliary].lemma
@@ -60,6 +65,7 @@ def _missed_predicate(draft: Draft, focus: Focus, copula: int) -> int | None:
     tokens, head = draft.tokens, predicate_of(draft, copula)
     subjects = [word for word in draft.dependents(head, *SUBJECTS) if word > copula]
     is_adverb = focus.word in ("why", "when", "where", "how") and len(focus.phrase) == 1
+    is_adverb |= fronted_preposition(draft, focus) is not None
     if not subjects:
         return head if is_adverb and head > copula + 1 and tokens[head].pos == "ADJ" else None
     if head > copula and not is_adverb:

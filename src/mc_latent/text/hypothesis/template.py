@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mc_latent.text.document import Document
 from mc_latent.text.focus import Focus, is_auxiliary
 from mc_latent.text.hypothesis.draft import Draft
-from mc_latent.text.hypothesis.repair import predicate_of, repair
+from mc_latent.text.hypothesis.repair import fronted_preposition, predicate_of, repair
 from mc_latent.text.tree import NOMINAL, SUBJECTS, VERBAL
 
 LINKING_VERBS = frozenset({"feel", "look", "seem", "sound", "taste", "smell", "become", "act"})
@@ -32,7 +32,7 @@ def wh_template(question: Document, focus: Focus) -> Template:
     draft = _draft(question)
     phrase = list(focus.phrase)
     slot = draft.top(phrase)
-    preposition = _fronted_preposition(draft, phrase)
+    preposition = fronted_preposition(draft, focus)
     moved = phrase if preposition is None else [preposition, *phrase]
     draft.lower(moved[0])
     auxiliary = phrase[-1] + 1
@@ -78,11 +78,6 @@ def _draft(question: Document) -> Draft:
 
 def _negation(draft: Draft, auxiliary: int) -> list[int]:
     return [w for w in draft.order if w == auxiliary + 1 and draft.tokens[w].lemma == "not"]
-
-
-def _fronted_preposition(draft: Draft, phrase: list[int]) -> int | None:
-    word = phrase[0] - 1
-    return word if word >= 0 and draft.tokens[word].tag in ("IN", "TO") else None
 
 
 def _uninvert(draft: Draft, auxiliary: int) -> bool:
