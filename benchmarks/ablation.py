@@ -7,7 +7,6 @@ import argparse
 from collections.abc import Sequence
 
 import numpy as np
-from mc_latent.experiments.splits import encode
 from scipy.special import log_softmax
 
 from mc_latent.data import load_mctest
@@ -22,6 +21,7 @@ from mc_latent.training.calibration import fit_temperature
 from mc_latent.training.cross_validation import cross_validate
 from mc_latent.training.metrics import credit
 from mc_latent.training.recipe import Run
+from mc_latent.training.splits import encode
 
 GROUPS = dict.fromkeys(feature.group for feature in OPTION_MATCH.features)
 ROWS = {

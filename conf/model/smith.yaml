@@ -4,6 +4,7 @@ model:
   scorers: [smith]
   settings:
     smith:
+      reading: authors
       fixed: true
 trainer:
   epochs: 0

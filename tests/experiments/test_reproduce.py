@@ -93,4 +93,4 @@ def test_rows_from_the_authors_files_on_dev(workspace, mctest_dir, annotator):
     assert [cell.row for cell in cells] == list(published.SMITH_TABLE_2)
     assert [cell.published for cell in cells] == [None] * 4
     (agreement,) = tables.smith_agreement(corpus)
-    assert agreement.credits.mean() > 0.8
+    assert agreement.credits.mean() > 0.9

@@ -1,12 +1,15 @@
 """Every row of Table 2 against its definition, computed with sets and loops."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 
 from mc_latent.data import Example, sample_stories
+from mc_latent.features.negation import with_negation
 from mc_latent.features.paper import LEXICAL, NODE, PAIR, same_relation, triggers
+from mc_latent.features.paper.lexical import lexical_table
 from mc_latent.features.structures import trigger_tuples, word_trees
 from mc_latent.features.terms import FUNCTION_TERMS
 
@@ -93,6 +96,60 @@ def test_lexical_features(question):
             - np.argmax([by.lex(question.text, t) for t in by.sentences]),
         ]
         np.testing.assert_allclose(values, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("windows", ["best", "best_of_each_size"])
+@pytest.mark.parametrize(
+    "example",
+    [
+        Example(
+            "Ann and Bo fed the old goat. They fed the old hens, then the old goat again. "
+            "It rained all day, so the road was wet and slow. Bo went home.",
+            "Who fed the old goat?",
+            ["Bo and the wet hens", "nobody"],
+        ),
+        Example("Go.", "Who said go to the goat?", ["it", "?"]),
+        Example("Rain fell.", "Who sang?", ["Ann", "Bo"]),
+    ],
+    ids=["repeats", "shorter than a window", "nothing matches"],
+)
+def test_the_other_readings_of_lexical_features(paper, example, windows):
+    [question] = paper.extractor.annotate([example])
+    by, length = Definitions(question), len(question.passage.tokens)
+
+    def count(size):
+        return partial(
+            by.shared, lambda *part: {gram for gram in grams(*part) if len(gram) == size}
+        )
+
+    table = lexical_table(windows, ngrams_apart=True, absolute_gap=True, mean_cosine=True)
+    printed = LEXICAL.extract(question)
+    for row, (values, text, _) in zip(printed, each_option(question, table), strict=True):
+        sizes = [len(text.tokens)] if windows == "best" else range(2, 31)
+        stretches = [
+            [range(length)[start : start + size] for start in range(max(length - size, 0) + 1)]
+            for size in sizes
+        ]
+        expected = [
+            sum(max(operator(text, window) for window in each) for each in stretches)
+            for operator in (count(1), count(2), count(3), by.cos)
+        ]
+        starts = range(len(by.sentences))
+        for size, width in product((1, 2, 3), (1, 2)):
+            expected.append(max(count(size)(text, *by.sentences[i : i + width]) for i in starts))
+        expected += [row[4] / len(by.sentences), row[5], abs(row[6])]
+        np.testing.assert_allclose(values, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("asked", "sign"),
+    [("What did Jo not eat?", -1), ("What did Jo eat?", 1), ("Why did Jo not eat?", 1)],
+)
+def test_negation_changes_every_sign_but_the_distances(paper, asked, sign):
+    example = Example("Jo ate soup. It was hot.", asked, ["soup", "figs"])
+    [question] = paper.extractor.annotate([example])
+    expected = PAIR.extract(question) * ([sign] * 7 + [1])
+    np.testing.assert_array_equal(with_negation(PAIR).extract(question), expected)
 
 
 def test_node_features(question):

@@ -9,7 +9,6 @@ import torch
 
 from mc_latent import InputError, Reader, load
 from mc_latent.experiments.gathering import gather
-from mc_latent.features.paper import LEXICAL
 from mc_latent.features.table import Feature
 from mc_latent.reader import Architecture, Model
 from mc_latent.scorers import lexical
@@ -65,7 +64,9 @@ def test_saving_again_replaces_the_model_and_spares_other_files(structured, fold
 
 def test_a_feature_added_later_leaves_old_models_as_they_were(paper, folder, monkeypatch):
     added = Feature("new", "others", lambda question: np.arange(len(question.options)))
-    monkeypatch.setattr(lexical, "LEXICAL", replace(LEXICAL, features=(added, *LEXICAL.features)))
+    table = lexical.lexical_table("best_of_each_size", True, True, True)
+    grown = replace(table, features=(added, *table.features))
+    monkeypatch.setattr(lexical, "lexical_table", lambda *_: grown)
     assert load(folder).answer(*QUESTION).scores == pytest.approx(paper.answer(*QUESTION).scores)
 
 

@@ -9,7 +9,8 @@ from mc_latent import load
 from mc_latent.data import Example, load_mctest, sample_stories
 from mc_latent.experiments.configs import compose, settings_of
 from mc_latent.features.extractor import Extractor
-from mc_latent.features.smith import RICHARDSON, is_inverted, smith_table, uses_coreference
+from mc_latent.features.negation import is_inverted
+from mc_latent.features.smith import RICHARDSON, smith_table, uses_coreference
 from mc_latent.features.terms import FUNCTION_TERMS, term_of
 from mc_latent.reader import Architecture, Model, Reader
 from mc_latent.text.vectors import SpacyVectors
@@ -88,6 +89,33 @@ def test_smith_features_follow_their_definitions(questions, stemming):
             assert row == pytest.approx(sign * np.array(expected), rel=1e-5, abs=1e-6)
 
 
+def test_the_authors_reading_on_a_worked_example(annotator):
+    passage = "Ann baked pies. She sold the pies. Bo went home."
+    example = Example(passage, "Who sold pies?", ["Ann", "Bo went", "Cy"])
+    [question] = Extractor(annotator, SpacyVectors(), []).annotate([example])
+    once, twice = log(1 + 1 / 2), log(1 + 1 / 3)
+    # By word: Ann 0, pies 2, sold 4, pies 6, Bo 7, went 8.
+    asked = once + (once + twice) * 2 + (once + 2 * twice) * 26
+    with_ann = once + (once + twice) * 2 + (2 * once + twice) * 2 + (2 * once + 2 * twice) * 24
+    with_bo = 2 * once + (2 * once + twice) * 2 + (3 * once + twice) * 2
+    with_bo += (3 * once + 2 * twice) * 24
+    story = once + 2 * twice
+    # By token, of 13: Ann 0, pies 2, sold 5, pies 7, Bo 9. "Went" is on the stop list.
+    expected = [
+        [with_ann, story + once, 2 + 2 / 2, -(5 + 2) / 2 / 12, story + 2 * twice],
+        [with_bo, story + once, 2 + 2 / 2, -(4 + 2) / 2 / 12, story + once],
+        [asked, story, 2 + 1 / 2, -1, story],
+    ]
+    np.testing.assert_allclose(smith_table(reading="authors").extract(question), expected, 1e-5)
+
+
+def test_the_authors_invert_only_when_an_option_is_absent(annotator):
+    for options, sign in ((["figs", "soup"], -1), (["rice", "soup"], 1)):
+        example = Example("Jo ate soup. Al ate rice.", "What did Jo not eat?", options)
+        plain = scores(annotator, example, reading="authors", negation=False)
+        assert scores(annotator, example, reading="authors") == [sign * x for x in plain]
+
+
 def test_baseline_features_follow_their_definitions(questions):
     for question in questions:
         for option, row in zip(question.options, RICHARDSON.extract(question), strict=True):
@@ -136,7 +164,7 @@ def test_weights_are_learned_unless_fixed_or_switched_off():
 
 
 @pytest.mark.parametrize(
-    ("preset", "weights"), [("sw", [1, 0]), ("sw_d", [1, 1]), ("smith", [1, 6, 1, 11] * 2)]
+    ("preset", "weights"), [("sw", [1, 0]), ("sw_d", [1, 1]), ("smith", [1, 6, 1, 11, 6])]
 )
 def test_presets_hold_the_published_weights(preset, weights):
     models = [Model.build(settings_of(compose(f"model={preset}")).model)]

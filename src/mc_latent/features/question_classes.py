@@ -14,6 +14,14 @@ WH_CLASSES = ("what", "who", "when", "how", "which", "where", "why", "whose", "o
 """Every question is in exactly one of these."""
 CLASSES = (*WH_CLASSES, "negation", "temporal", "numerical", "narrative", "quantifier")
 
+_MARKS = {name: f'asks "{name}"' for name in WH_CLASSES} | {
+    "other": "has no question word",
+    "negation": "is negated",
+    "temporal": "speaks of time or of the order of events",
+    "numerical": "or an option holds a number",
+    "narrative": "is about the story as a story",
+    "quantifier": 'has a word such as "all" or "many"',
+}
 _TEMPORAL = frozenset({"before", "after", "while", "during", "until", "since"})
 _NARRATIVE = frozenset({"story", "character", "passage", "narrator", "author", "paragraph"})
 _QUANTIFIERS = frozenset(
@@ -51,6 +59,9 @@ def _is_in(name: str, question: Question) -> np.ndarray:
 CLASS_TABLE = Table(
     "question classes",
     "option",
-    tuple(Feature(name, "class", partial(_is_in, name)) for name in CLASSES),
+    tuple(
+        Feature(name, "class", partial(_is_in, name), None, f"Whether the question {_MARKS[name]}.")
+        for name in CLASSES
+    ),
 )
 """A 0 or 1 for each of `CLASSES`, so that the feature cache can supply them with no parser."""

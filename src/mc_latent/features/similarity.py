@@ -1,14 +1,18 @@
 """The paper's operators lex, dep and cos, against sentences, unions of sentences and windows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import pairwise
+from math import prod
 
 import numpy as np
 
 from mc_latent.features.passage import Passage, embed, remembered
 from mc_latent.features.question import Question, Span
-from mc_latent.features.terms import Items, bigrams, edge_bigrams, edges, trigrams, unigrams
+from mc_latent.features.terms import Items, Text, bigrams, edge_bigrams, edges, trigrams, unigrams
 
+WINDOW_SIZES = np.arange(2, 31)
+"""Those of Smith et al. 2015."""
 _TINY = 1e-9
 _EXTENTS: dict[Items, int] = {bigrams: 2, trigrams: 3}
 
@@ -71,7 +75,7 @@ class Overlap:
     def window_sum(self) -> np.ndarray:
         """[options]: the counts of all windows as long as the span, added up."""
         length = len(self._question.passage.tokens)
-        sizes = [min(max(len(text.tokens), 1), length) for text in self._texts]
+        sizes = _own_sizes(self._texts, self._question.passage)
         windows_with = {
             size: [
                 _windows_holding(tokens, extent, size, length)
@@ -80,6 +84,35 @@ class Overlap:
             for size in set(sizes)
         }
         return (self.wanted * np.array([windows_with[size] for size in sizes])).sum(1)
+
+    def best_windows(self, sizes: np.ndarray | None = None) -> np.ndarray:
+        """[options]: the best count for each size, added up; by default for the span's own."""
+        if not self._places:
+            return np.zeros(len(self._texts))
+        own = np.array(_own_sizes(self._texts, self._question.passage))
+        widths = own[:, None, None] if sizes is None else sizes[:, None]
+        columns, starts, previous = np.array(
+            [
+                (column, start, before)
+                for column, tokens in enumerate(self._places)
+                for before, start in pairwise([-1, *sorted(set(tokens))])
+            ]
+        ).T
+        # Some best window opens at an occurrence. Each occurrence counts for a run of openings:
+        # those after its item's previous one, and near enough for the window to hold it whole.
+        openings = np.unique(starts)
+        earliest = np.maximum(previous + 1, starts + np.array(self._extents)[columns] - widths)
+        stop = np.searchsorted(openings, starts, "right")
+        first = np.minimum(np.searchsorted(openings, earliest), stop)
+        shape = (len(self._texts), widths.shape[-2], len(openings) + 1)
+        rows = np.arange(0, prod(shape), shape[-1]).reshape(*shape[:-1], 1)
+        wanted = np.broadcast_to(self.wanted[:, None, columns], (*shape[:-1], len(columns))).ravel()
+        enter, leave = (np.bincount((rows + i).ravel(), wanted, prod(shape)) for i in (first, stop))
+        return (enter - leave).reshape(shape).cumsum(-1).max(-1).sum(-1)
+
+
+def _own_sizes(texts: Sequence[Text], passage: Passage) -> list[int]:
+    return [min(max(len(text.tokens), 1), len(passage.tokens)) for text in texts]
 
 
 def _windows_holding(starts: list[int], extent: int, size: int, length: int) -> int:
@@ -118,8 +151,21 @@ class Cosine:
     def window_sum(self) -> np.ndarray:
         """[options]: the cosines with all windows as long as the span, added up."""
         passage = self._question.passage
-        sizes = [min(max(len(text.tokens), 1), len(passage.tokens)) for text in self._texts]
+        sizes = _own_sizes(self._texts, passage)
         return (self._spans * [_window_directions(passage, size) for size in sizes]).sum(1)
+
+    def best_windows(self, sizes: np.ndarray | None = None) -> np.ndarray:
+        """[options]: the best cosine for each size, added up; by default for the span's own."""
+        passage = self._question.passage
+        dots = self._spans @ _prefix_sums(passage).T
+
+        def best(size: int) -> np.ndarray:
+            return ((dots[:, size:] - dots[:, :-size]) / _window_lengths(passage, size)).max(1)
+
+        if sizes is None:
+            own = _own_sizes(self._texts, passage)
+            return np.array([best(size)[option] for option, size in enumerate(own)])
+        return np.sum([best(size) for size in sizes.clip(max=len(passage.tokens)).tolist()], 0)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -139,12 +185,21 @@ def _prefix_sums(passage: Passage) -> np.ndarray:
     return sums
 
 
+def _windows(passage: Passage, size: int) -> np.ndarray:
+    sums = _prefix_sums(passage)
+    return sums[size:] - sums[:-size]
+
+
+@remembered
+def _window_lengths(passage: Passage, size: int) -> np.ndarray:
+    windows = _windows(passage, size)
+    return np.sqrt(np.einsum("ij,ij->i", windows, windows) + _TINY)
+
+
 @remembered
 def _window_directions(passage: Passage, size: int) -> np.ndarray:
     """The sum of all windows' unit vectors: one dot product with it adds up all their cosines."""
-    sums = _prefix_sums(passage)
-    windows = sums[size:] - sums[:-size]
-    return (np.einsum("ij,ij->i", windows, windows) + _TINY) ** -0.5 @ windows
+    return (1 / _window_lengths(passage, size)) @ _windows(passage, size)
 
 
 @remembered

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch, Trees
+from mc_latent.features.negation import asks_what_is_not
 from mc_latent.features.question_classes import CLASS_TABLE, CLASSES
 from mc_latent.features.table import Table
 from mc_latent.scorers.potentials import LinearPotential
@@ -25,10 +26,11 @@ class ConditionedPotential(LinearPotential):
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
         classes = batch.features[CLASS_TABLE.name][:, 0].to(self.weight.dtype)
-        # "Why didn't she go?" asks for what is so, like any other question.
-        negated = classes[:, CLASSES.index("negation")] * (1 - classes[:, CLASSES.index("why")])
+        is_in = dict(zip(CLASSES, classes.unbind(1), strict=True)).__getitem__
+        negated = asks_what_is_not(is_in, exempt=("why",))
         plain = 1 - negated[:, None]
-        adjusted = classes[:, [CLASSES.index(name) for name in _ADJUSTED]] * plain * _ADJUSTMENT
+        # Indexing with a list would upload it, and make the host wait for the device.
+        adjusted = torch.stack(list(map(is_in, _ADJUSTED)), 1) * plain * _ADJUSTMENT
         weights = torch.cat([negated[:, None], adjusted], 1) @ self.by_class
         weights = (weights + plain * self.weight[..., None, :]) * self.scale[..., None, :]
         values = batch.features[self.table.name].to(weights.dtype)

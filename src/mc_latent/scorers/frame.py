@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from torch import nn
 
+from mc_latent.features.negation import with_negation
 from mc_latent.features.paper import triggers
 from mc_latent.features.paper.frame_arguments import argument_tuples, frame_arguments
 from mc_latent.features.question import Span
@@ -17,7 +18,8 @@ class FrameScorer(LatentScorer):
 
     Its features look at the union of the sentences, so they do not decompose: the scorer is a
     single node whose states enumerate the choices. With `arguments` it uses φ_a instead: a node
-    for each frame, whose states place that frame's trigger and arguments.
+    for each frame, whose states place that frame's trigger and arguments. With `negation`, the
+    features change sign when the question asks what is not so.
     """
 
     name = "frame"
@@ -25,11 +27,14 @@ class FrameScorer(LatentScorer):
     stackable = True
     span: ClassVar[Span] = "q"
 
-    def __init__(self, node: nn.Module | None = None, *, arguments: bool = False) -> None:
+    def __init__(
+        self, node: nn.Module | None = None, *, arguments: bool = False, negation: bool = False
+    ) -> None:
         if node is None:
-            node = LinearPotential((frame_arguments if arguments else triggers)(self.span))
+            table = (frame_arguments if arguments else triggers)(self.span)
+            node = LinearPotential(with_negation(table) if negation else table)
         super().__init__((argument_tuples if arguments else trigger_tuple)(self.span), node, None)
-        self.arguments = arguments
+        self.arguments, self.negation = arguments, negation
 
 
 class AnswerFrameScorer(FrameScorer):

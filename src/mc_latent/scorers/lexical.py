@@ -3,20 +3,39 @@
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
-from mc_latent.features.paper import LEXICAL
+from mc_latent.features.negation import with_negation
+from mc_latent.features.paper.lexical import Windows, lexical_table
 from mc_latent.scorers.potentials import LinearPotential
 
 
 class LexicalScorer(nn.Module):
-    """h_g: similarity between the hypothesis and the whole passage, with no hidden variable."""
+    """h_g: similarity between the hypothesis and the whole passage, with no hidden variable.
+
+    The defaults are Table 2 as printed; `model=paper` states the readings that do best. With
+    `negation`, every feature changes sign when the question asks what is not so.
+    """
 
     name = "lexical"
     symbol = "h_g"
     stackable = True
 
-    def __init__(self, potential: nn.Module | None = None) -> None:
+    def __init__(
+        self,
+        potential: nn.Module | None = None,
+        *,
+        windows: Windows = "all",
+        ngrams_apart: bool = False,
+        absolute_gap: bool = False,
+        mean_cosine: bool = False,
+        negation: bool = False,
+    ) -> None:
         super().__init__()
-        self.potential = LinearPotential(LEXICAL) if potential is None else potential
+        if potential is None:
+            table = lexical_table(windows, ngrams_apart, absolute_gap, mean_cosine)
+            potential = LinearPotential(with_negation(table) if negation else table)
+        self.potential = potential
+        self.windows, self.ngrams_apart = windows, ngrams_apart
+        self.absolute_gap, self.mean_cosine, self.negation = absolute_gap, mean_cosine, negation
 
     def forward(self, batch: Batch) -> Tensor:
         """[Q, O] scores."""

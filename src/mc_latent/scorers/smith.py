@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
-from mc_latent.features.smith import RICHARDSON, sentence_table, smith_table
+from mc_latent.features.smith import COMPONENTS, RICHARDSON, Reading, sentence_table, smith_table
 from mc_latent.features.table import Table
 from mc_latent.scorers.contract import Inference
 from mc_latent.scorers.potentials import LinearPotential
@@ -38,7 +38,10 @@ class _Matcher(nn.Module):
 
 
 class SmithScorer(_Matcher):
-    """Smith et al.'s system. The weights are their MC500 ones; 0 switches a component off."""
+    """Smith et al.'s system. The weights are their MC500 ones; 0 switches a component off.
+
+    `reading` is "paper", the system as its text tells it, or "authors", as their scores show it.
+    """
 
     name = "smith"
     symbol = "Smith"
@@ -54,12 +57,21 @@ class SmithScorer(_Matcher):
         stemming: bool = True,
         coreference: bool = True,
         negation: bool = True,
+        reading: Reading = "paper",
         fixed: bool = False,
     ) -> None:
-        weights = [windows, whole_story, two_sentences, distance]
-        weights += [weight * coreference for weight in weights]
-        super().__init__(smith_table(stemming, negation), weights, fixed, stemming)
-        self.stemming, self.negation = stemming, negation
+        given = {
+            "windows": windows,
+            "whole_story": whole_story,
+            "two_sentences": two_sentences,
+            "distance": distance,
+        }
+        weights = [
+            given[each.setting] * (coreference or not each.coreference)
+            for each in COMPONENTS[reading]
+        ]
+        super().__init__(smith_table(stemming, negation, reading), weights, fixed, stemming)
+        self.stemming, self.negation, self.reading = stemming, negation, reading
 
 
 class SlidingWindowScorer(_Matcher):

@@ -6,6 +6,7 @@ from torch import nn
 
 from mc_latent.errors import InputError
 from mc_latent.features.candidates import Candidates, Matches, Nearest, every_sentence
+from mc_latent.features.negation import with_negation
 from mc_latent.features.paper import NODE, PAIR, same_relation
 from mc_latent.features.question import Span
 from mc_latent.features.structures import word_tree
@@ -22,6 +23,7 @@ class _TreeScorer(LatentScorer):
     vectors, to all "sentences", or to what a `Candidates` function gives. By default that is its
     matches under Table 2's potentials, and all sentences under your own, which may know better.
     With `similarity`, a word also matches words whose vectors have at least that cosine with its.
+    With `negation`, the features of sentences change sign when the question asks what is not so.
     """
 
     span: ClassVar[Span]
@@ -33,22 +35,24 @@ class _TreeScorer(LatentScorer):
         *,
         candidates: Literal["matches", "nearest", "sentences"] | Candidates | None = None,
         similarity: float | None = None,
+        negation: bool = False,
     ) -> None:
         is_papers = (node is None and edge is None) or similarity is not None
         choice = candidates or ("matches" if is_papers else "sentences")
         if similarity is not None and choice != "matches":
             raise InputError("similarity widens the matches, so it goes with candidates='matches'")
-        named = {"matches": Matches(similarity), **_NAMED}
+        named: dict[str, Candidates] = {"matches": Matches(similarity), **_NAMED}
         if isinstance(choice, str) and choice not in named:
             raise InputError(f"candidates: choose from {', '.join(named)}, not {choice!r}")
         places = named[choice] if isinstance(choice, str) else choice
+        nodes, pairs = (with_negation(table) if negation else table for table in (NODE, PAIR))
         if node is None:
-            node = LinearPotential(NODE)
+            node = LinearPotential(nodes)
         if edge is None:
             relation = [same_relation(self.span, similarity)] if choice == "matches" else []
-            edge = SumPotential(map(LinearPotential, (PAIR, *relation)))
+            edge = SumPotential(map(LinearPotential, (pairs, *relation)))
         super().__init__(word_tree(self.span, places), node, edge)
-        self.candidates, self.similarity = candidates, similarity
+        self.candidates, self.similarity, self.negation = candidates, similarity, negation
 
 
 class QuestionTreeScorer(_TreeScorer):

@@ -51,11 +51,14 @@ class Corpus:
         """One file for each split, or none at all if no folder of scores was given."""
         if self._scores is None:
             return []
-        names = [f"{self.name}.{split}_{system}.scores" for split in splits or self._examples]
+        names = [self._file_name(system, split) for split in splits or self._examples]
         for name in names:
             if not (self._scores / name).is_file():
                 raise InputError(f"{self._scores}: holds no {name}")
         return [self._scores / name for name in names]
+
+    def has_scores(self, system: str, split: str) -> bool:
+        return bool(self._scores and (self._scores / self._file_name(system, split)).is_file())
 
     def examples(self, splits: Splits) -> list[Example]:
         return [example for split in splits for example in self._examples[split]]
@@ -83,8 +86,8 @@ class Corpus:
         settings = self.settings
         use_dev = settings.trainer.use_dev and "dev" not in splits
         training = ("train", "dev") if use_dev else ("train",)
-        # VOTE plays no part in training, so rows that differ only in it share their weights.
-        key = repr((architecture.scorers, training, without))
+        # Rows that differ only in whether VOTE is taken share their weights.
+        key = repr((architecture.scorers, architecture.voters_apart, training, without))
         if key not in self._models:
             label = " + ".join(architecture.scorers) + "".join(f" - {each}" for each in without)
             print(f"{self.name}: training {label}", file=sys.stderr)
@@ -95,6 +98,9 @@ class Corpus:
         for model in self._models[key]:
             model.vote = architecture.vote
         return self._credits(self._answer(self._models[key], splits), splits)
+
+    def _file_name(self, system: str, split: str) -> str:
+        return f"{self.name}.{split}_{system}.scores"
 
     def _encode(self, inputs: Sequence[Input], splits: Splits) -> list[Encoded]:
         parts = [self._examples[split] for split in splits]

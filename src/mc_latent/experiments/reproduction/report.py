@@ -27,7 +27,7 @@ _TITLES = {
     tables.smith_table_1: "Smith et al., Table 1: train+dev",
     tables.smith_table_2: "Smith et al., Table 2: {graded}",
     tables.smith_table_3: "Smith et al., Table 3: the final system {rte} RTE, {graded}",
-    tables.smith_agreement: "The same pick as Smith et al.'s score files: train+dev",
+    tables.smith_agreement: "The same pick as Smith et al.'s score files",
 }
 _CLAIMS_TITLE = "The papers' claims, with 95% intervals over stories"
 _LEGEND = "A cell is our percentage ± its standard deviation over seeds (the published figure).\n"

@@ -14,15 +14,15 @@ ENTAILMENT_WEIGHTS = {"mc160": 50.0, "mc500": 19.0}
 SW_D = Architecture(("sliding_window",), settings={"sliding_window": {"fixed": True}})
 
 
-def li(row: str, settings: dict[str, dict[str, Any]]) -> Architecture:
-    """The sum that a row of Li et al.'s Table 3 spells out.
+def li(row: str, settings: dict[str, dict[str, Any]], voters: bool = False) -> Architecture:
+    """The sum that a row of Li et al.'s Table 3 spells out, with or without `voters` to train.
 
-    >>> li("h_g + h'_t (VOTE)", {})
-    Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={}, voters_apart=False)
+    >>> li("h_g + h'_t (VOTE)", {}, voters=True)
+    Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={}, voters_apart=True)
     """
     names = {getattr(scorer, "symbol", None): name for name, scorer in scorer_classes().items()}
     symbols = row.removesuffix(" (VOTE)").split(" + ")
-    return Architecture(tuple(names[symbol] for symbol in symbols), "VOTE" in row, settings)
+    return Architecture(tuple(names[symbol] for symbol in symbols), "VOTE" in row, settings, voters)
 
 
 def smith(row: str, corpus: str) -> Architecture:
@@ -31,7 +31,8 @@ def smith(row: str, corpus: str) -> Architecture:
         return SW_D
     rules = {rule: row == "Final system" or rule in row for rule in _RULES}
     weights = _MC160_WEIGHTS if corpus == "mc160" else {}
-    return Architecture(("smith",), settings={"smith": {"fixed": True, **rules, **weights}})
+    settings = {"reading": "authors", "fixed": True, **rules, **weights}
+    return Architecture(("smith",), settings={"smith": settings})
 
 
 def with_scores(base: Architecture, files: list[Path], weight: float) -> Architecture:

@@ -45,7 +45,10 @@ def architectures(corpus: Corpus) -> list[Architecture]:
 def li_table_3(corpus: Corpus) -> Iterator[Cell]:
     examples = corpus.examples(corpus.graded)
     for row in (*published.LI_TABLE_3, LATENT_ALONE):
-        credits = corpus.trained(systems.li(row, corpus.settings.model.settings), corpus.graded)
+        # A row shares its training with its VOTE twin.
+        voters = f"{row.removesuffix(' (VOTE)')} (VOTE)" in published.LI_TABLE_3
+        architecture = systems.li(row, corpus.settings.model.settings, voters)
+        credits = corpus.trained(architecture, corpus.graded)
         figures = _on_test(published.LI_TABLE_3, row, corpus) or (None, None, None)
         for kind, figure in zip(published.KINDS, figures, strict=True):
             inside = [kind in ("all", example.kind) for example in examples]
@@ -59,7 +62,7 @@ def li_table_4(corpus: Corpus) -> Iterator[Cell]:
         known = without and corpus.name == "mc500"
         figures = published.LI_TABLE_4[without[0]] if known else (None, None)
         for (part, suffix), figure in zip((("all", ""), ("VOTE", " (VOTE)")), figures, strict=True):
-            architecture = systems.li(f"h_g + h_t{suffix}", corpus.settings.model.settings)
+            architecture = systems.li(f"h_g + h_t{suffix}", corpus.settings.model.settings, True)
             credits = corpus.trained(architecture, ("dev",), without)
             row = f"without {without[0]}" if without else "all features"
             yield Cell(row, corpus.name, part, figure, corpus.examples(("dev",)), credits)
@@ -97,20 +100,22 @@ def smith_table_3(corpus: Corpus) -> Iterator[Cell]:
         yield from _subset(Cell(row, corpus.name, "all", figure, examples, credits), inside)
 
 
-def authors_scores(corpus: Corpus) -> Iterator[tuple[float, ...]]:
-    """What Smith et al.'s own system, without RTE, gave the train and dev questions."""
-    for split in _DEVELOPMENT:
+def authors_scores(corpus: Corpus, splits: Splits = _DEVELOPMENT) -> Iterator[tuple[float, ...]]:
+    """What Smith et al.'s own system, without RTE, gave these questions."""
+    for split in splits:
         for path in corpus.score_files("norte", [split]):
             yield from scores_for(path, corpus.examples((split,)))
 
 
 def smith_agreement(corpus: Corpus) -> Iterator[Cell]:
     """Here a question earns credit if we pick what the authors' system picked, right or wrong."""
-    if theirs := list(authors_scores(corpus)):
-        ours = corpus.fixed_scores(systems.smith("Final system", corpus.name), _DEVELOPMENT)
-        same = np.argmax(ours, 1) == np.argmax(theirs, 1)
-        examples = corpus.examples(_DEVELOPMENT)
-        yield Cell("Final system", corpus.name, "all", None, examples, same[None])
+    on_test = corpus.graded == ("test",) and corpus.has_scores("norte", "test")
+    for splits in (_DEVELOPMENT, *[corpus.graded] * on_test):
+        if theirs := list(authors_scores(corpus, splits)):
+            ours = corpus.fixed_scores(systems.smith("Final system", corpus.name), splits)
+            same = np.argmax(ours, 1) == np.argmax(theirs, 1)
+            row = "+".join(splits)
+            yield Cell(row, corpus.name, "all", None, corpus.examples(splits), same[None])
 
 
 def _final_system(corpus: Corpus) -> Architecture:

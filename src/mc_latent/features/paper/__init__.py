@@ -1,4 +1,4 @@
-"""Table 2 of Li, Wu and Lan 2018, row by row."""
+"""Table 2 of Li, Wu and Lan 2018, row by row. Its first, η, is in `lexical`."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from mc_latent.features.padding import pad
+from mc_latent.features.paper.lexical import LEXICAL as LEXICAL
 from mc_latent.features.question import Question, Span
 from mc_latent.features.similarity import Cosine, Overlap, cos, dep, lex
 from mc_latent.features.structures import trigger_tuples, widened, word_trees
@@ -16,32 +17,30 @@ Operator = Callable[[Question, Span], Overlap | Cosine]
 _OPERATORS: dict[str, Operator] = {"lex": lex, "cos": cos, "dep": dep}
 _SPANS: tuple[Span, ...] = ("q∘a", "a")
 _NEIGHBOURS = {"z": 0, "z-1": -1, "z+1": 1}
+_COMPARISONS = {
+    "lex": "Words and short phrases that {} shares with {}.",
+    "cos": "How close in meaning {} is to {}.",
+    "dep": "Grammatical links that {} shares with {}.",
+}
+_IN_WORDS = {
+    "q∘a": "the stated answer",
+    "a": "the option",
+    "z": "a word's support sentence",
+    "z-1": "the sentence before a word's support",
+    "z+1": "the sentence after a word's support",
+    "z ∪ z'": "two support sentences together",
+    "∪ z": "a frame's support sentences together",
+}
 
 
-def _best_sentence_gap(question: Question) -> np.ndarray:
-    return lex(question, "a").sentences.argmax(1) - lex(question, "q").sentences.argmax(1)
+def _compared(operator: str, span: Span, part: str, compute: Callable[..., np.ndarray]) -> Feature:
+    says = _COMPARISONS[operator].format(_IN_WORDS[span], _IN_WORDS[part])
+    return Feature(f"{operator}({span}, {part})", operator, compute, description=says)
 
 
-def _growing(name: str, group: str, compute: Callable[[Question], np.ndarray]) -> Feature:
-    """A feature that grows with the passage, which is shrunk to the length of its shortlist."""
-    return Feature(
-        name, group, lambda x: compute(x) * (len(x.shortlist) / x.passage.sentence_count)
-    )
-
-
-LEXICAL = Table(
-    "η",
-    "option",
-    (
-        _growing("Σ lex(q∘a, window)", "lex", lambda x: lex(x, "q∘a").window_sum()),
-        _growing("Σ cos(q∘a, window)", "cos", lambda x: cos(x, "q∘a").window_sum()),
-        Feature("max lex(q∘a, t)", "lex", lambda x: lex(x, "q∘a").sentences.max(1)),
-        Feature("max lex(q∘a, t ∪ t+1)", "lex", lambda x: lex(x, "q∘a").adjacent().max(1)),
-        _growing("Σ cos(q∘a, t)", "cos", lambda x: cos(x, "q∘a").sentences.sum(1)),
-        _growing("Σ dep(q∘a, t)", "dep", lambda x: dep(x, "q∘a").sentences.sum(1)),
-        _growing("argmax lex(a, t) - argmax lex(q, t)", "lex", _best_sentence_gap),
-    ),
-)
+def _bridging(part: str, compute: Callable[[Question], np.ndarray]) -> Feature:
+    says = f"Whether words of both the question and the option are in {_IN_WORDS[part]}."
+    return Feature(f"{part} overlaps q and a", "others", compute, description=says)
 
 
 def at_sentence(values: np.ndarray, question: Question, shift: int = 0) -> np.ndarray:
@@ -64,14 +63,13 @@ NODE = Table(
     "sentence",
     (
         *(
-            Feature(f"{name}({span}, {z})", name, partial(_with_sentence, operator, span, shift))
+            _compared(name, span, z, partial(_with_sentence, operator, span, shift))
             for (z, shift), (name, operator), span in product(
                 _NEIGHBOURS.items(), _OPERATORS.items(), _SPANS
             )
         ),
-        Feature(
-            "z overlaps q and a",
-            "others",
+        _bridging(
+            "z",
             lambda x: _overlaps_both(lambda shared: shared.sentences[:, x.shortlist], x),
         ),
     ),
@@ -91,15 +89,17 @@ PAIR = Table(
     "sentence pair",
     (
         *(
-            Feature(f"{name}({span}, z ∪ z')", name, partial(_with_union, operator, span))
+            _compared(name, span, "z ∪ z'", partial(_with_union, operator, span))
             for (name, operator), span in product(_OPERATORS.items(), _SPANS)
         ),
+        _bridging("z ∪ z'", partial(_overlaps_both, lambda shared: shared.unions)),
         Feature(
-            "z ∪ z' overlaps q and a",
+            "distance(z, z')",
             "others",
-            partial(_overlaps_both, lambda shared: shared.unions),
+            sentence_distance,
+            prior=-1.0,
+            description="How many sentences apart two support sentences are.",
         ),
-        Feature("distance(z, z')", "others", sentence_distance, prior=-1.0),
     ),
 )
 """φ_e less its one feature that depends on the words; also ϑ."""
@@ -124,7 +124,12 @@ def keeps_relation(span: Span, similarity: float | None, question: Question) -> 
 
 def same_relation(span: Span, similarity: float | None = None) -> Table:
     """The rest of φ_e, for the tree of one span."""
-    feature = Feature("same relation", "others", partial(keeps_relation, span, similarity))
+    feature = Feature(
+        "same relation",
+        "others",
+        partial(keeps_relation, span, similarity),
+        description="Whether two linked words are linked the same way in the passage.",
+    )
     return Table(widened(f"φ_e on {span}", similarity), "state pair", (feature,))
 
 
@@ -148,13 +153,9 @@ def union_table(name: str, unions: Callable[[Question], Iterable[Iterable[np.nda
         name,
         "state",
         (
-            Feature("lex(q∘a, ∪ z)", "lex", lambda x: with_unions(x, lex(x, "q∘a"))),
-            Feature("lex(a, ∪ z)", "lex", lambda x: with_unions(x, lex(x, "a"))),
-            Feature(
-                "∪ z overlaps q and a",
-                "others",
-                lambda x: _overlaps_both(partial(with_unions, x), x),
-            ),
+            _compared("lex", "q∘a", "∪ z", lambda x: with_unions(x, lex(x, "q∘a"))),
+            _compared("lex", "a", "∪ z", lambda x: with_unions(x, lex(x, "a"))),
+            _bridging("∪ z", lambda x: _overlaps_both(partial(with_unions, x), x)),
         ),
     )
 
