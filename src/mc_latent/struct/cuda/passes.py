@@ -205,4 +205,4 @@ def look_up(tree, states, out, weight):
             terms += tl.load(tree[2] + n * tree[5] + pair, head >= 0, 0.0).to(tl.float64)
             if weight is not None:
                 add_to_edges(tree, out, n, pair, weights, head >= 0)
-    return tl.sum(terms, 1)
+    return tl.sum(terms, 0)
