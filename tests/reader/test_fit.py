@@ -79,7 +79,7 @@ def test_only_and_rate_factors_choose_what_moves(structured):
     ("arguments", "settings", "message"),
     [
         ([FEW], {"epocs": 1}, "no setting 'epocs'"),
-        ([FEW], {"rate": 1e38, "optimizer": "sgd"}, "diverged"),
+        ([FEW], {"rate": 1e30, "optimizer": "sgd", "weight_decay": 1.0, "epochs": 4}, "diverged"),
         ([[*FEW, replace(FEW[0], answer=None, id=None)]], {}, "question 9 has no answer"),
         ([FEW, FEW], {}, "train"),
         ([FEW], {"patience": 1}, "needs a dev set"),
@@ -112,6 +112,16 @@ def test_marked_evidence_moves_the_alignment_although_the_answer_was_right(loss)
 
     assert first_evidence(use_evidence=False) == (0, 0)
     assert first_evidence() == (0, passage.index("Later"))
+
+
+def test_a_correction_stops_as_soon_as_it_is_learnt(structured):
+    example = FEW[0]
+    second = int(np.argsort(next(structured.predict([example])).scores)[-2])
+    reader = deepcopy(structured)
+    reader.model.recipe = {"loss": "softmax", "rate": 0.01, "epochs": 500}
+    reader.fit([replace(example, answer=second)])
+    assert next(reader.predict([example])).index == second
+    assert 0 < len(reader.curve) == sum(point["mistakes"] for point in reader.curve) < 500
 
 
 def test_calibrating_changes_the_probabilities_alone(structured):

@@ -6,17 +6,21 @@ from dataclasses import fields
 from typing import Any
 
 import msgspec
+import torch
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
+from mc_latent.features.batch import Encoded
 from mc_latent.features.extractor import Extractor
+from mc_latent.model.decision import best_options
 from mc_latent.model.model import Model
 from mc_latent.training.calibration import fit_temperature
 from mc_latent.training.cross_validation import calibration_folds, out_of_fold
 from mc_latent.training.fitting import Fitting
 from mc_latent.training.initial import switch_off
-from mc_latent.training.recipe import Recipe, Run
+from mc_latent.training.lessons import Lessons
+from mc_latent.training.recipe import MAX_RATE, Recipe, Run
 from mc_latent.training.splits import Split, encode
 from mc_latent.training.trainer import MakeOptimizer, learned_weights
 
@@ -25,6 +29,7 @@ _BY_GRADIENT = {"loss": "softmax", "rate": 0.02, "epochs": 8}
 _OF_THE_LOSS = ("optimizer", "batch_size", "shuffle", "weight_decay", "rate")
 _OF_ONE_RUN = ("patience", "without", "only", "use_evidence")
 _PATIENCE = 3
+_HANDFUL = 32
 _LEAST_TO_CALIBRATE = 50
 """On fewer questions, a new temperature would be less trustworthy than the one it replaces."""
 
@@ -53,6 +58,9 @@ def train_further(
     for each in models:
         switch_off(each, recipe.without)
     fitting = Fitting(models, questions, runs, recipe, judge if dev else None, optimizer)
+    is_trained = bool(model.recipe or model.temperature != 1)
+    # More steps on a handful of questions would only undo what the model knew.
+    is_correction = is_trained and len(train) <= _HANDFUL and "epochs" not in settings
     curve = []
     with tqdm(desc="training", total=recipe.epochs, unit="epoch", delay=2) as bar:
         while not fitting.is_finished:
@@ -60,11 +68,24 @@ def train_further(
             if dev:
                 curve[-1]["accuracy"] = fitting.accuracies(judge)[0]  # type: ignore[arg-type]
             bar.update()
-    if judge and (len(judge.examples) >= _LEAST_TO_CALIBRATE or not model.recipe):
+            if is_correction and _is_learnt(models[0], questions, recipe):
+                break
+    if judge and (len(judge.examples) >= _LEAST_TO_CALIBRATE or not is_trained):
         models[0].temperature.fill_(best_temperature(models, judge))
     model.load_state_dict(models[0].state_dict())
     model.recipe = model.recipe or models[0].recipe
     return curve
+
+
+@torch.no_grad()
+def _is_learnt(model: Model, questions: Sequence[Encoded], recipe: Recipe) -> bool:
+    """Whether each answer is right, with its best alignment in the marked sentences."""
+    lessons = Lessons(questions).of(range(len(questions)), recipe, model.temperature)
+    for batch, taught in lessons:
+        right = model(taught or batch).gather(1, batch.answer[:, None])
+        if not best_options(torch.cat([right, model(batch)], 1))[:, 0].all():
+            return False
+    return True
 
 
 def best_temperature(models: Sequence[Model], judge: Split) -> float:
@@ -92,6 +113,6 @@ def settings_for(model: Model, given: Mapping[str, Any]) -> tuple[Recipe, Run]:
         run = msgspec.convert({**inherited, **given}, Run)
     except msgspec.ValidationError as error:
         raise InputError(f"fit: {error}") from error
-    if not 0 < run.rate < float("inf") or run.seed < 0:
-        raise InputError(f"fit: expected rate > 0 and seed >= 0, not {run.rate}, {run.seed}")
+    if not 0 < run.rate <= MAX_RATE or run.seed < 0:
+        raise InputError(f"fit: expected 0 < rate <= {MAX_RATE} and seed >= 0")
     return recipe, run

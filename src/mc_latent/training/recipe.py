@@ -6,6 +6,9 @@ from typing import Literal
 from mc_latent.errors import InputError
 from mc_latent.model.model import Model
 
+MAX_RATE = 1e37
+"""Adam takes up to ten times the rate as a step, which must fit in float32."""
+
 
 @dataclass(frozen=True)
 class Recipe:
