@@ -56,3 +56,11 @@ def test_gold_universal_trees_resolve_pronouns_to_other_words(ewt_file):
             assert reference.referents and reference.pronoun not in reference.referents
             references += 1
     assert references > 50
+
+
+def test_a_name_with_a_ligature_keeps_its_gender(annotator):
+    text = "Je\ufb00 met Ti\ufb00any at noon. She waved."
+    document = resolve_pronouns(annotator.parse([text])[0])
+    assert [document.tokens[word].text for word in document.references[0].referents] == [
+        "Ti\ufb00any"
+    ]

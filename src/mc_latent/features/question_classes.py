@@ -35,7 +35,7 @@ def classify(question: Question) -> frozenset[str]:
     document = question.text.document
     focus = question_focus(document)
     lemmas = {token.lemma for token in document.tokens}
-    words = {token.text.lower() for token in document.tokens}
+    words = {token.spelling.lower() for token in document.tokens}
     texts = (question.text, *question.options)
     further = {
         "negation": focus.negated,

@@ -36,7 +36,7 @@ def question_focus(question: Document) -> Focus:
     phrase = tuple(range(wh, _phrase_stop(tree, wh)))
     nouns = [index for index in phrase[1:] if tokens[index].pos in ("NOUN", "PROPN")]
     noun = next((i for i in nouns if tokens[i].head not in nouns), None)
-    return Focus(tokens[wh].text.lower(), phrase, noun, _is_negated(tree, wh))
+    return Focus(tokens[wh].spelling.lower(), phrase, noun, _is_negated(tree, wh))
 
 
 def is_blank(token: Token) -> bool:
@@ -53,7 +53,7 @@ def _asking_word(question: Document) -> int | None:
     tokens = question.tokens
     if not tokens or any(map(is_blank, tokens)):
         return None
-    words = [index for index, token in enumerate(tokens) if token.text.lower() in WH_WORDS]
+    words = [index for index, token in enumerate(tokens) if token.spelling.lower() in WH_WORDS]
     stops = [i for i in range(words[-1] if words else 0) if tokens[i].text in (".", "!", "?")]
     first = stops[-1] + 1 if stops else 0
     words = [index for index in words if index >= first]
@@ -63,7 +63,7 @@ def _asking_word(question: Document) -> int | None:
     for index in words:
         following = tokens[index + 1] if index + 1 < len(tokens) else tokens[index]
         clause = tokens[max(tokens[index].head, 0)]
-        if tokens[index].text.lower() in ("when", "where") and not is_auxiliary(following):
+        if tokens[index].spelling.lower() in ("when", "where") and not is_auxiliary(following):
             if following.text == "?" or (index == first and asked and len(words) == 1):
                 return index
         elif index == first or (
@@ -77,12 +77,12 @@ def _asking_word(question: Document) -> int | None:
 def _phrase_stop(tree: Tree, wh: int) -> int:
     """Parsers often get a question's arcs wrong, so this goes by word classes where it can."""
     tokens, stop = tree.tokens, wh + 1
-    following = [token.text.lower() for token in tokens[stop : stop + 2]]
+    following = [token.spelling.lower() for token in tokens[stop : stop + 2]]
     if following[:1] == ["else"]:
         return stop + 1
     if len(following) == 2 and following[0] in ("or", "and") and following[1] in WH_WORDS:
         return stop + 2
-    if tokens[wh].text.lower() not in _DETERMINERS:
+    if tokens[wh].spelling.lower() not in _DETERMINERS:
         return stop
     while stop < len(tokens) and _continues_phrase(tree, stop):
         stop += 1
@@ -101,7 +101,7 @@ def _continues_phrase(tree: Tree, index: int) -> bool:
     token = tree.tokens[index]
     if token.pos in VERBAL:
         is_modifier = token.relation in _INSIDE_PHRASE and not is_auxiliary(token)
-        return is_modifier or token.text.lower() == "following"
+        return is_modifier or token.spelling.lower() == "following"
     if token.pos == "PUNCT":
         return token.text == "-"
     is_new_subject = token.pos == "PRON" and tree.tokens[index - 1].pos != "ADP"

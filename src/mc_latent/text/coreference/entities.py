@@ -62,12 +62,12 @@ def _names(tree: Tree) -> set[int]:
     tokens = tree.tokens
     nouns = [i for i, token in enumerate(tokens) if token.pos in ("NOUN", "PROPN")]
     spellings = {
-        tokens[i].text
+        tokens[i].spelling
         for i in nouns
         if tokens[i].pos == "PROPN"
         or (i > 0 and tokens[i].text.istitle() and tokens[i - 1].pos != "PUNCT")
     }
-    return {i for i in nouns if tokens[i].text in spellings and _heads_phrase(tokens[i])}
+    return {i for i in nouns if tokens[i].spelling in spellings and _heads_phrase(tokens[i])}
 
 
 def _heads_phrase(token: Token) -> bool:
@@ -96,7 +96,7 @@ def _key(tree: Tree, index: int, is_name: bool) -> tuple[str, str]:
     token = tree.tokens[index]
     if token.tag == "NNS" and not is_name:
         return token.lemma, "plural"
-    return token.text.lower(), _stated_gender(tree, index, is_name)
+    return token.spelling.lower(), _stated_gender(tree, index, is_name)
 
 
 def _same_person(known: dict[tuple[str, str], Entity], key: tuple[str, str]) -> Entity | None:
@@ -131,7 +131,7 @@ def _new_entity(tree: Tree, index: int, is_name: bool) -> Entity:
     if is_name:
         entity.named = True
         names = words.first_names()
-        parts = [*_modifiers(tree, index), token.text.lower()]
+        parts = [*_modifiers(tree, index), token.spelling.lower()]
         entity.likely_gender = next((names[part] for part in parts if part in names), "")
         is_character = entity.gender or entity.likely_gender or token.entity == "PERSON"
         is_place = token.entity in _NOT_CHARACTERS and tree.tokens[index - 1].lemma in ("in", "at")

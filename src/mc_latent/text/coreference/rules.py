@@ -79,7 +79,7 @@ class _Discourse:
 
     def read(self, word: int) -> None:
         token = self.tree.tokens[word]
-        if token.pos == "PRON" and (person := PRONOUNS.get(token.text.lower())):
+        if token.pos == "PRON" and (person := PRONOUNS.get(token.spelling.lower())):
             entity = self._resolve(word, person)
             if entity:
                 self.resolved.append(word)

@@ -74,7 +74,7 @@ def resolve_speakers(
         persons = {"i": [speaker], "you": [hearer], "we": [speaker, hearer] if speaker else []}
         for word in range(utterance.first, utterance.stop):
             if tree.tokens[word].pos == "PRON":
-                entities = persons.get(PRONOUNS.get(tree.tokens[word].text.lower(), ""), [])
+                entities = persons.get(PRONOUNS.get(tree.tokens[word].spelling.lower(), ""), [])
                 if heads := {head for entity in entities if entity for head in entity.heads}:
                     yield word, tuple(sorted(heads))
         previous_stop = utterance.stop

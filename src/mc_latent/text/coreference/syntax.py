@@ -13,7 +13,7 @@ def barred_words(tree: Tree, pronoun: int) -> list[int | None]:
     """Words that it cannot corefer with: "Tom saw him" and "he saw Tom" each speak of two."""
     token = tree.tokens[pronoun]
     head, relation = token.head, token.relation
-    if _is_reflexive(token.text):
+    if _is_reflexive(token.spelling):
         return []
     if tree.dependents(pronoun, "cop"):  # "A spider was on it."
         return [tree.subject(pronoun)] if tree.dependents(pronoun, "case") else []
@@ -43,7 +43,7 @@ def favoured_words(tree: Tree, pronoun: int) -> list[tuple[int | None, float]]:
     if token.head < 0:
         return []
     head = tree.tokens[token.head]
-    if _is_reflexive(token.text):
+    if _is_reflexive(token.spelling):
         return [(_subject_above(tree, pronoun), 5.0)]
     if token.relation == "nmod:poss":
         partner = head.head if head.relation == "conj" else None  # "Tom and his dog"
