@@ -73,3 +73,4 @@ model-%: $(READY)
 	$(BIN)/mc-latent train data=$(or $(DATA_$*),mctest) model=$* trainer.folds=5 output=outputs/shipped-$*
 	rm -rf $(SHIPPED)/$*
 	cp -r outputs/shipped-$*/model $(SHIPPED)/$*
+	$(if $(SUITE_DIR),$(BIN)/python benchmarks/calibrate.py $*,@echo "The probabilities fit MCTest alone. Set SUITE_DIR to fit them to the mixed suite.")

@@ -19,14 +19,12 @@ from mc_latent.scorers.catalog import TARGET, is_known
 from mc_latent.text.sources import make_annotator, make_vectors
 from mc_latent.training.further import inherited_recipe
 from mc_latent.training.initial import initial_model
-from mc_latent.training.recipe import Recipe, Run
+from mc_latent.training.recipe import MAX_RATE, Recipe, Run
 
 _UNDER_OPTIM = {"loss", "optimizer", "weight_decay", "batch_size", "rate_factors"}
 """Fields of `Recipe` that a config holds under `optim`. The others are under `trainer`."""
 _FROM_INIT = "from init"
 """A value that `conf/model/init.yaml` leaves to the checkpoint."""
-_HIGHEST_RATE = 1e37
-"""Adam's first step is ten times the rate, and torch refuses one that float32 cannot hold."""
 
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Rate = Annotated[float, msgspec.Meta(gt=0)]
@@ -130,7 +128,7 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         numbers = value if isinstance(value, tuple) else (value,)
         if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
             raise InputError(f"{key}: expected a finite number, not {value}")
-    if max(settings.rates) > _HIGHEST_RATE:
+    if max(settings.rates) > MAX_RATE:
         raise InputError(f"optim.rate: {max(settings.rates):g} overflows; try a lower rate")
     if len(settings.rates) > 1 and not settings.validation:
         raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
