@@ -38,9 +38,9 @@ PERCEPTRON = "then the averaged perceptron on the last layer"
 ROWS = {
     "`neural`": [],
     PERCEPTRON: ["optim=perceptron", "optim.rate=0.003", "trainer.epochs=1", "trainer.only=[last]"],
-    "independent alignments": ["+model.settings.neural.tree=none"],
-    "a chain": ["+model.settings.neural.tree=chain"],
-    "a random tree": ["+model.settings.neural.tree=random"],
+    "independent alignments": ["model.settings.neural.tree=none"],
+    "a chain": ["model.settings.neural.tree=chain"],
+    "a random tree": ["model.settings.neural.tree=random"],
     "margin loss": ["optim.loss=margin"],
     "marginal-likelihood loss": ["optim.loss=marginal_likelihood"],
 }

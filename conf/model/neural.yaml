@@ -5,7 +5,8 @@ model:
 optim:
   loss: softmax
   optimizer: adamw
-  rate: 0.01
+  batch_size: 16
+  rate: 0.007
   weight_decay: 0.3
 trainer:
-  epochs: 6
+  epochs: 5

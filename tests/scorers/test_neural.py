@@ -221,7 +221,7 @@ def test_an_alignments_score_is_linear_in_the_last_layer(make):
 
     generator = torch.Generator().manual_seed(0)
     one, two = ([torch.randn(w.shape, generator=generator) for w in lasts] for _ in range(2))
-    summed = potentials(map(torch.add, one, two))
+    summed = potentials(map(torch.add, one, two)) + potentials(map(torch.zeros_like, one))
     torch.testing.assert_close(summed, potentials(one) + potentials(two), atol=1e-4, rtol=1e-4)
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
-from mc_latent.features.neural import NeuralInputs
+from mc_latent.features.neural import TYPICAL, NeuralInputs
 from mc_latent.features.neural.arcs import Shape
 from mc_latent.features.neural.live import live_cosines
 from mc_latent.features.neural.words import WORD_MEASURES
@@ -22,6 +22,10 @@ _SIDE_WEIGHT = 4.0
 _FIRST_IMPORTANCE = {"rarity": 1.0, "repeats the question": -1.0, "in rival options": -1.0}
 _SMALL = 0.1
 """Shrinks the first weights of output layers, so that training starts from plain matching."""
+_CONSENSUS = 0.75
+"""The part of a sentence's support that is the mean over options. Set on the choosing halves."""
+_GATE_SHIFT = 1.5
+"""Gates start at 0.2, and weight decay draws them back there."""
 _TYPICAL_CLOSENESS = 0.3
 """Subtracted from each measure, so that an option gains nothing by merely having more arcs."""
 
@@ -29,8 +33,10 @@ _TYPICAL_CLOSENESS = 0.3
 class Words(NamedTuple):
     """A batch's M words without padding, each with K states."""
 
+    of_option: Tensor
+    """[M, 1]: 1 for a word of the option, 0 for one of the question."""
     facts: Tensor
-    """[M, word features]; the first is 1 for a word of the option."""
+    """[M, word features]"""
     states: Tensor
     """[M, K, state features]; the first is the match."""
     weights: Tensor
@@ -56,7 +62,7 @@ class WordPotential(nn.Module):
         parts = (words.states, hidden, words.facts[:, None])
         lasts = self.last.split([part.shape[-1] for part in parts], 1)
         both = sum(part @ last.T for part, last in zip(parts, lasts, strict=True))
-        return both[..., 0].lerp(both[..., 1], words.facts[:, :1]) * words.weights[:, None]
+        return both[..., 0].lerp(both[..., 1], words.of_option) * words.weights[:, None]
 
 
 class ArcPotential(nn.Module):
@@ -69,25 +75,24 @@ class ArcPotential(nn.Module):
         super().__init__()
         self.hidden, self.gates = nn.Linear(2 * facts + 1, width), nn.Linear(width, measures + 3)
         self.firmness = nn.Linear(states, 1)
-        self.last = nn.Parameter(torch.ones(measures + 1))
-        """The linear last layer: a factor on each gated measure, and on the arc's own offset."""
+        self.last = nn.Parameter(torch.zeros(measures + 1))
+        """The linear last layer: added to a factor of 1 on the offset and each gated measure."""
         self.gates.weight.data *= _SMALL
-        self.gates.bias.data = torch.tensor([-1.0, -1.0, 0.0] + [-1.5] * measures)
         self.firmness.weight.data *= _SMALL
-        self.firmness.weight.data[0, 0], self.firmness.bias.data[0] = 3.0, -1.5
+        self.firmness.weight.data[0, 0] = 2.0
 
     def forward(self, words: Words, closeness: Tensor) -> Tensor:
         facts, heads = words.facts, words.heads
-        crosses = (facts[:, :1] - facts[heads, :1]).abs()
+        crosses = (words.of_option - words.of_option[heads]).abs()
         outputs = self.gates(
             nn.functional.gelu(self.hidden(torch.cat([facts, facts[heads], crosses], -1)))
         )
         floors, offset, gates = outputs.split([2, 1, closeness.shape[-1]], -1)
         # Rounding can make a weight 0, where a square root has no gradient.
         weight = (words.weights * words.weights[heads] + 1e-9).sqrt()[:, None]
-        gates = nn.functional.softplus(gates) * self.last[1:] * weight
-        offset = offset * self.last[0] * weight - _TYPICAL_CLOSENESS * gates.sum(-1, keepdim=True)
-        firm, floors = self.firmness(words.states)[..., 0].sigmoid(), floors.sigmoid()
+        gates = nn.functional.softplus(gates - _GATE_SHIFT) * (1 + self.last[1:]) * weight
+        offset = offset * (1 + self.last[0]) * weight - _TYPICAL_CLOSENESS * gates.sum(-1, True)
+        firm, floors = self.firmness(words.states)[..., 0].sigmoid(), (floors - 1).sigmoid()
         upper = floors[:, :1] + (1 - floors[:, :1]) * firm[heads]
         lower = floors[:, 1:] + (1 - floors[:, 1:]) * firm
         gated = (gates[:, None] @ closeness.flatten(1, 2).mT).view(closeness.shape[:-1])
@@ -108,6 +113,8 @@ class NeuralScorer(LatentScorer):
 
     name = "neural"
     symbol = "h_n"
+    typical_facts: Tensor
+    typical_states: Tensor
 
     def __init__(
         self,
@@ -135,6 +142,9 @@ class NeuralScorer(LatentScorer):
         self._source, self._tables = source, tables[: 3 if self.edge is None else 4]
         self.inputs = (self.structure, *self._tables)  # type: ignore[assignment]
         first = torch.tensor([_FIRST_IMPORTANCE.get(name, 0.0) for name in WORD_MEASURES])
+        for name, own in (("typical_facts", tables[:1]), ("typical_states", tables[1:3])):
+            typical = [TYPICAL.get(each.name, 0.0) for table in own for each in table.features]
+            self.register_buffer(name, torch.tensor(typical), persistent=False)
         self.importance = nn.Parameter(first.repeat(2, 1))
         self.tuned_encoder = source.encoder.load(torch.float32) if fine_tune else None
 
@@ -147,10 +157,10 @@ class NeuralScorer(LatentScorer):
         return (logits.softmax(-2) * members).sum(-1)
 
     def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        """The networks see no padding, which is most of a batch."""
+        """On a CPU the networks skip padding, half of a batch. A GPU would wait to count it."""
         trees, dtype = batch.trees[self.structure.name], self.importance.dtype
-        real = (trees.words >= 0).flatten()
-        rows = real.nonzero()[:, 0]
+        real = (trees.words >= 0).flatten() | (not trees.words.is_cpu)
+        rows = real.nonzero()[:, 0] if real.is_cpu else torch.arange(len(real), device=real.device)
 
         def packed(values: Tensor) -> Tensor:
             return values.flatten(0, 2).index_select(0, rows)
@@ -164,8 +174,9 @@ class NeuralScorer(LatentScorer):
             cosines = live_cosines(self._source.encoder, self.tuned_encoder, batch, trees)
         position = (real.cumsum(0) - 1).view_as(trees.words)
         words = Words(
-            packed(facts).to(dtype),
-            torch.cat([packed(tokens), packed(cosines)], -1).to(dtype),
+            packed(facts[..., :1]).to(dtype),
+            packed(facts).to(dtype) - self.typical_facts,
+            torch.cat([packed(tokens), packed(cosines)], -1).to(dtype) - self.typical_states,
             packed(self.word_weights(batch)) * _SIDE_WEIGHT,
             packed(position.gather(-1, trees.heads.clamp(min=0))),
         )
@@ -175,8 +186,13 @@ class NeuralScorer(LatentScorer):
         return node, padded(self.edge(words, packed(closeness[0]).to(dtype)))
 
     def infer(self, batch: Batch) -> Inference:
-        """A word supports its sentence by its weight, times how well it matches there."""
+        """An option's support is the sentences that its words align to, by the words' weights.
+
+        Among those, one counts for more if the other options align there too, because authors
+        write wrong options from the sentences that a question is about.
+        """
         alignment = self.align(batch)
-        match = alignment.at_best(batch.features[self._tables[1].name][..., 0])
-        support = alignment.support(self.word_weights(batch) * (match + 1e-3))
+        own = alignment.support(self.word_weights(batch))
+        mean = own.sum(1, keepdim=True) / batch.option_mask.sum(1)[:, None, None]
+        support = nn.functional.normalize(own.lerp(mean, _CONSENSUS) * (own > 0), 1, -1)
         return Inference(alignment.scores, support, alignment)

@@ -17,6 +17,17 @@ from mc_latent.features.structures import Structure, Variables
 from mc_latent.features.table import Feature, Scope, Table
 from mc_latent.text.pretrained import Precision
 
+TYPICAL = (
+    dict.fromkeys(("name", "verb", "subject", "root", "same form"), 0.2)
+    | dict.fromkeys(("same relation", "like words before", "like heads", "subject token"), 0.2)
+    | dict.fromkeys(("option's word", "noun", "same stem", "cosine with the sentence"), 0.4)
+    | dict.fromkeys(("match", "same part of speech", "position", *list(COSINE_MEASURES)[:-1]), 0.5)
+    | dict.fromkeys(("rarity", "frequency", "sentence like the question"), 0.6)
+    | dict.fromkeys(("in the passage", "best match", "best spelling", "content token"), 0.9)
+    | {"frequent token": 0.8, "sentence length": 0.9, "short of the best": -0.4}
+)
+"""Features' means on MCTest, where they are far from 0. Networks learn better without them."""
+
 
 @dataclass(frozen=True)
 class NeuralInputs:

@@ -10,7 +10,7 @@ from boltons.iterutils import chunked
 from torch import Tensor, nn
 
 from mc_latent.features.padding import pad
-from mc_latent.features.terms import Text
+from mc_latent.features.terms import Text, folded
 from mc_latent.features.tokens import pool_wordpieces
 from mc_latent.text.pretrained import Precision, PretrainedFiles, dtype_for
 
@@ -120,10 +120,11 @@ def _spelt(text: Text, tokens: Sequence[int]) -> tuple[str, np.ndarray]:
     """The tokens with pronouns spelt as their referents, and each one's [start, end] there."""
     written, spans = "", []
     for index in tokens:
-        token = text.tokens[index]
+        token, word = text.tokens[index], text.spellings[index]
+        word = folded(word) if word[:1].isdigit() else word  # "1,000" is "1000".
         written += " " * bool(written and token.start > text.tokens[index - 1].end)
-        spans.append((len(written), len(written) + len(text.spellings[index])))
-        written += text.spellings[index] + "'s" * (index in text.referents and token.tag == "PRP$")
+        spans.append((len(written), len(written) + len(word)))
+        written += word + "'s" * (index in text.referents and token.tag == "PRP$")
     return written or ".", np.array(spans, int).reshape(-1, 2)
 
 
