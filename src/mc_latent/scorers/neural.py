@@ -59,9 +59,9 @@ class WordPotential(nn.Module):
         hidden = nn.functional.gelu(
             self.of_state(words.states) + self.of_word(words.facts)[:, None]
         )
-        parts = (words.states, hidden, words.facts[:, None])
-        lasts = self.last.split([part.shape[-1] for part in parts], 1)
-        both = sum(part @ last.T for part, last in zip(parts, lasts, strict=True))
+        sizes = [each.shape[-1] for each in (words.states, hidden, words.facts)]
+        on_states, on_hidden, on_facts = self.last.T.split(sizes)
+        both = words.states @ on_states + hidden @ on_hidden + words.facts[:, None] @ on_facts
         return both[..., 0].lerp(both[..., 1], words.of_option) * words.weights[:, None]
 
 

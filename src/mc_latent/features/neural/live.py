@@ -14,7 +14,8 @@ def live_cosines(encoder: Encoder, network: nn.Module, batch: Batch, trees: Tree
     words, tokens = trees.words.cpu(), trees.occurrences.cpu()
     # Equal texts may have been parsed differently, so a passage goes by its document's identity.
     passages = {id(each["passage"][0]): each["passage"][0] for each in batch.documents}
-    phrases, rows, sentence_of, count = [], torch.zeros_like(tokens), [], 0
+    phrases: list[Phrase] = []
+    rows, sentence_of, count = torch.zeros_like(tokens), [], 0
     for key, document in passages.items():
         mine = [q for q, each in enumerate(batch.documents) if id(each["passage"][0]) == key]
         passage, used = Text(document), set(tokens[mine].unique().tolist())

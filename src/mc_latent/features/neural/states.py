@@ -202,7 +202,7 @@ STATE_MEASURES: Measures = {
     "like words before": (partial(_beside, -1), "The cosine of the words before them."),
     "like words after": (partial(_beside, 1), "The cosine of the words after them."),
     "question's token": (
-        lambda x: x.asked.exact.any(0)[x.place] & ~_exact(x),
+        lambda x: x.asked.exact.max(0)[x.place] & ~_exact(x),
         "The token is another word, which the question has.",
     ),
     "rival's token": (_rivals_word, "The token is another word, which another option has."),

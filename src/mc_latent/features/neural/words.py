@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from mc_latent.features.passage import remembered
 from mc_latent.features.structured.cues import NEGATIONS, UNREAL, following_cue, lemmas
 from mc_latent.features.structured.matches import ABOUT_THE_QUESTION
 
-Measures = dict[str, tuple[Callable[[Lattice], np.ndarray], str]]
+Measures = dict[str, tuple[Callable[[Lattice], Any], str]]
 """By name: how to compute a feature for all M words, and its description."""
 
 MODIFIERS = ("amod", "compound", "nummod", "nmod:poss")
