@@ -93,7 +93,7 @@ def dtype_for(device: torch.device, precision: Precision) -> torch.dtype:
 def _find(name: str) -> Path:
     """The folder itself, or that of a download. A complete download needs no network again."""
     import huggingface_hub as hub
-    from huggingface_hub.errors import DryRunError, LocalEntryNotFoundError, RepositoryNotFoundError
+    from huggingface_hub.errors import DryRunError, HfHubHTTPError, LocalEntryNotFoundError
 
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
@@ -111,8 +111,11 @@ def _find(name: str) -> Path:
             print(f"Downloading {name} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
         return Path(hub.snapshot_download(name, **wanted))
     except (DryRunError, LocalEntryNotFoundError) as error:
-        if isinstance(error.__cause__, RepositoryNotFoundError):
-            raise InputError("neither a folder nor a model that the hub lets you read") from error
+        if isinstance(cause := error.__cause__, HfHubHTTPError) and cause.response.is_client_error:
+            raise InputError(
+                f"not a folder, and the Hugging Face hub answers {cause.response.status_code}; "
+                "check the name, and your access to it"
+            ) from error
         raise InputError(
             "not downloaded yet, and the Hugging Face hub cannot be reached; "
             f"the models {_WITHOUT_DOWNLOAD} work offline"
