@@ -25,7 +25,7 @@ from mc_latent.training.splits import encode
 
 QUESTIONS = {"hybrid": 80, "hybrid-large": 40}
 """From each set. A language model is slow, and a temperature needs few."""
-MATCHER_QUESTIONS = 150
+MATCHER_QUESTIONS = 120
 MISMATCHED = 12
 """Questions from each set that are also paired with another passage."""
 SURE, RIGHT_WHEN_SURE = 0.85, 0.85
