@@ -112,3 +112,19 @@ def refuse(*args, **kwargs):
     raise PermissionError
 tempfile.TemporaryFile = refuse"""
     assert hits(read_only) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in kB")
+def test_a_shared_matrix_costs_no_memory_per_level():
+    script = """
+import resource, torch
+from mc_latent import TreeCRF
+edge = torch.randn(1000, 1000, requires_grad=True)
+for size in (4, 64):
+    crf = TreeCRF(torch.randn(size, 1000), edge, torch.arange(size) - 1)
+    (crf.max + crf.log_prob(crf.sample()) + crf.marginals.square().sum()).backward()
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    short, long = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert long - short < 30 * 4000  # half a matrix for each further level

@@ -1,5 +1,7 @@
 """Reading the edge potentials one level at a time, without expanding those that are shared."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +16,11 @@ from mc_latent.struct.general.plan import Level, Plan
 CPU_BLOCK = 1 << 18
 DEVICE_BLOCK = 1 << 25
 
+# Before glibc 2.38, a freed block is slightly too small for the next aligned one, so memory would
+# grow with every level. The holes are handed back to the system after this many entries.
+_TRIM_AFTER = 1 << 22
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
 Step = Callable[..., Tensor]
 
 
@@ -26,6 +33,7 @@ class Edges:
         self.rows = plan.rows(edge.shape[:-2])[plan.sizes[0] :]
         self.block = max(1, (CPU_BLOCK if edge.is_cpu else DEVICE_BLOCK) // states**2)
         self.too_many_to_save = len(self.rows) > max(len(self.matrices), self.block)
+        self._untrimmed = 0
         self._sizes = plan.sizes[1:]
         self._level_rows = self.rows.split_with_sizes(self._sizes)
 
@@ -34,6 +42,10 @@ class Edges:
 
     def read(self, rows: Tensor) -> Tensor:
         """`[rows or 1, K, K]`."""
+        self._untrimmed += len(rows) * self.matrices.shape[-1] ** 2
+        if self._untrimmed > _TRIM_AFTER and _malloc_trim and self.matrices.is_cpu:
+            self._untrimmed = 0
+            _malloc_trim(0)
         return self.matrices if len(self.matrices) == 1 else self.matrices.index_select(0, rows)
 
     def rows_at(self, level: Level, head_states: Tensor) -> Tensor:
