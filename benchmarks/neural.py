@@ -37,8 +37,8 @@ from mc_latent.training.splits import encode
 PERCEPTRON = "then the averaged perceptron on the last layer"
 ROWS = {
     "`neural`": [],
-    PERCEPTRON: ["optim=perceptron", "optim.rate=0.003", "trainer.epochs=1", "trainer.only=[last]"],
     "independent alignments": ["model.settings.neural.tree=none"],
+    PERCEPTRON: ["optim=perceptron", "optim.rate=0.003", "trainer.epochs=1", "trainer.only=[last]"],
     "a chain": ["model.settings.neural.tree=chain"],
     "a random tree": ["model.settings.neural.tree=random"],
     "margin loss": ["optim.loss=margin"],
@@ -56,9 +56,10 @@ def print_head(*names: str) -> None:
     print_row(*["---"] * len(names))
 
 
-def ablation(seeds: int) -> None:
+def ablation(seeds: int, later_seeds: int) -> None:
     """Each row's difference from the first has a 95% interval, by a bootstrap over stories."""
-    rows = {n: settings_of(compose("data=mctest", "model=neural", *o)) for n, o in ROWS.items()}
+    tree_alone = "data=mctest", "model=neural", "model.scorers=[neural]"
+    rows = {name: settings_of(compose(*tree_alone, *own)) for name, own in ROWS.items()}
     inputs = [entry for each in rows.values() for entry in inputs_of(Model.build(each.model))]
     parts = [load_mctest(name, split) for name in ("mc500", "mc160") for split in ("train", "dev")]
     everything = encode(Extractor(SpacyAnnotator(), SpacyVectors(), inputs), parts)
@@ -67,27 +68,36 @@ def ablation(seeds: int) -> None:
     answers, fold_of = [each.answer for each in graded], assign_folds(examples, FOLDS)
     confirming = np.array(fold_of[: len(graded)]) >= CHOOSING_FOLDS
     print_head("Model", "Accuracy", "Confirming folds", "Log loss", "Difference")
-    models, first = [], None
-    for name, settings in rows.items():
+    trained, first = [], None
+    for number, (name, settings) in enumerate(rows.items()):
         own = {entry.name for entry in inputs_of(Model.build(settings.model))}
         questions = [
             replace(each, features={n: v for n, v in each.features.items() if n in own})
             for each in everything
         ]
-        runs = [Run(seed, settings.rates[0]) for seed in range(seeds)]
+        runs = [
+            Run(seed, settings.rates[0]) for seed in range(later_seeds if number > 1 else seeds)
+        ]
         runs, split = out_of_fold(examples, questions, fold_of, runs)
-        if name != PERCEPTRON:
+        if name == PERCEPTRON:
+            models = [model for n, model in enumerate(trained) if n % seeds < later_seeds]
+        else:
             models = initial_models(settings.model, questions, runs, settings.recipe)
+        trained = trained or models
         fitting = Fitting(models, questions, runs, settings.recipe)
         while not fitting.is_finished:
             fitting.run_epoch()
         by_seed = list(zip(*split.score(models)[: len(graded)], strict=True))
         credits = np.array([list(map(credit, graded, scores)) for scores in by_seed])
         first = credits if first is None else first
-        gain, accuracy = compare(graded, credits.mean(0), first.mean(0)), 100 * credits.mean(1)
+        gain, accuracy = (
+            compare(graded, credits.mean(0), first[: len(credits)].mean(0)),
+            100 * credits.mean(1),
+        )
         print_row(
             name,
-            f"{accuracy.mean():.1f} ± {accuracy.std(ddof=seeds > 1):.1f}",
+            f"{accuracy.mean():.1f}"
+            + (f" ± {accuracy.std(ddof=1):.1f}" if accuracy[1:].size else ""),
             100 * credits[:, confirming].mean(),
             f"{np.mean([log_loss(scores, answers) for scores in by_seed]):.3f}",
             "{:+.1f} ({:+.1f} to {:+.1f})".format(gain.difference, *gain.interval),
@@ -100,13 +110,16 @@ def log_loss(scores: Sequence[np.ndarray], answers: Sequence[int]) -> float:
 
 
 def transfer() -> None:
-    """On the reporting halves. The last row first learns from MCTest and the choosing halves."""
+    """On the reporting halves."""
     names, readers = SETS[1:], {f"`{name}`": load(name) for name in ("structured", "neural")}
-    choosing = [example for name in names for example in load_set(name, "choose")]
-    readers["`neural`, after `fit` on the choosing halves"] = load("neural").fit(choosing)
+    readers["`neural`, the tree alone"] = Reader(load("neural").model.scorers["neural"])
+    sets = [load_set(name, "report") for name in names]
+    inputs = [entry for reader in readers.values() for entry in inputs_of(reader.model)]
+    extractor = Extractor(SpacyAnnotator(), SpacyVectors(), inputs)
+    encoded = [encode(extractor, [examples], cached=False) for examples in sets]
     print_head("Model", *names, "Mean")
     for label, reader in readers.items():
-        answered = (reader.predict(load_set(name, "report")) for name in names)
+        answered = map(reader.predict_encoded, sets, encoded)
         figures = [100 * np.mean([credit(p.example, p.scores) for p in each]) for each in answered]
         print_row(label, *figures, np.mean(figures))
 
@@ -148,10 +161,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["ablation", "transfer", "evidence"])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--later-seeds", type=int, default=1, help="for rows after the second")
     parser.add_argument("--every", type=int, default=1)
     given = parser.parse_args()
     if given.table == "ablation":
-        ablation(given.seeds)
+        ablation(given.seeds, min(given.seeds, given.later_seeds))
     elif given.table == "transfer":
         transfer()
     else:

@@ -1,7 +1,7 @@
 # @package _global_
-# One tree over q∘a and nothing else, with potentials from a frozen encoder's word states.
+# One tree over q∘a, with potentials from a frozen encoder. `wording` adds 0 to ordinary options.
 model:
-  scorers: [neural]
+  scorers: [neural, wording]
 optim:
   loss: softmax
   optimizer: adamw
