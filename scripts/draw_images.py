@@ -8,7 +8,7 @@ from markupsafe import Markup
 from PIL import Image
 from playwright.sync_api import Browser, Page
 
-from mc_latent import cli, load
+from mc_latent import Example, cli, load
 from mc_latent.data import sample_stories, samples
 from mc_latent.explain.picture import asset, render
 from mc_latent.explain.what_if import WhatIf
@@ -16,6 +16,14 @@ from scripts.browsers import open_browser
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 STORIES = Path(samples.__file__).with_name("stories")
+# Model-written. Its answer is a paraphrase, and needs two sentences.
+KITTEN = Example(
+    "Lena heard a noise in the barn. She opened the door and discovered a tiny kitten. "
+    "Her brother was feeding the horse in the field. Their dog slept in the kitchen.",
+    "What did Lena find in the barn?",
+    ("a small cat", "a horse", "a sleeping dog", "her brother"),
+    answer=0,
+)
 
 
 def show(browser: Browser, path: Path, theme: str = "light", width: int = 1060) -> Page:
@@ -33,7 +41,7 @@ def save(screenshot: bytes, name: str) -> None:
 
 def draw(browser: Browser, scratch: Path) -> None:
     path, examples = scratch / "page.html", sample_stories("dev")
-    why = WhatIf.of(load("neural"), examples[3])
+    why = WhatIf.of(load("neural"), KITTEN)
     why.to_html(path)
     save(show(browser, path).locator("body").screenshot(), "explanation.png")
     save(show(browser, path, "dark").locator("body").screenshot(), "explanation-dark.png")

@@ -251,7 +251,7 @@ def test_a_folded_sentence_can_be_edited_until_the_kernel_is_shut_down(running, 
     running.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
     command(running, "notebook:run-cell")
     widget = running.locator(".mcl-live:visible")
-    widget.locator(".m-fold").first.click(timeout=120_000)
+    widget.locator("details:has([data-sentence='120']) > summary").click(timeout=120_000)
     number = button(widget, "Edit sentence 120")
     number.hover()
     before = number.bounding_box()
