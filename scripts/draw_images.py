@@ -18,7 +18,7 @@ IMAGES = Path(__file__).parents[1] / "docs" / "images"
 STORIES = Path(samples.__file__).with_name("stories")
 # Model-written. Its answer is a paraphrase, and needs two sentences.
 KITTEN = Example(
-    "Lena heard a noise in the barn. She opened the door and discovered a tiny kitten. "
+    "Lena heard a noise in the barn. She discovered a tiny kitten under the hay. "
     "Her brother was feeding the horse in the field. Their dog slept in the kitchen.",
     "What did Lena find in the barn?",
     ("a small cat", "a horse", "a sleeping dog", "her brother"),

@@ -35,7 +35,8 @@ def rival_of(why: Findings, option: int) -> int:
 
 def compare(why: Findings, option: int) -> list[Difference]:
     """A row per scorer. Their leads add up to the option's lead over its rival."""
-    own, rival = (why.options[n].parts for n in (option, rival_of(why, option)))
+    pair = option, rival_of(why, option)
+    own, rival = (why.options[n].parts for n in pair)
     return [
         Difference(
             part.scorer.replace("_", " "),
@@ -43,7 +44,7 @@ def compare(why: Findings, option: int) -> list[Difference]:
             other.score,
             part.symbol,
             "" if part.features else _effect(why, step),
-            _features(part, other),
+            _breakdown(part, other, [LETTERS[n] for n in pair]),
         )
         for step, (part, other) in enumerate(zip(own, rival, strict=True))
     ]
@@ -54,49 +55,55 @@ def decisive(rows: Sequence[Difference], total: float) -> Difference:
     return max(rows, key=lambda row: row.lead * total)
 
 
-def _features(part: Part, other: Part) -> tuple[Difference, ...]:
-    """The largest, then one row that holds the rest."""
-    own, rival = _shares(part, other)
+def _breakdown(part: Part, other: Part, letters: Sequence[str]) -> tuple[Difference, ...]:
+    """Features split a score exactly only if it is linear in them; else words and arcs do."""
+    own, rival = _shares(part), _shares(other)
+    if (_is_linear(part) and _is_linear(other)) or not (own or rival):
+        return _largest(_by_feature(part, other), "features")
     rows = [
-        Difference(key[1], own.get(key, 0), rival.get(key, 0), note=key[2]) for key in own | rival
-    ]
-    rows.sort(key=lambda row: -abs(row.lead))
-    rest = rows[LISTED_FEATURES:]
-    if len(rest) > 1:
-        totals = sum(row.own for row in rest), sum(row.rival for row in rest)
-        kind = (
-            "features" if rest[0].name in {c.feature for c in part.features} else "words and arcs"
+        Difference(
+            name if name in own and name in rival else f"{name} in {letters[name in rival]}",
+            own.get(name, 0),
+            rival.get(name, 0),
         )
-        name = f"{len(rest)} other {kind}"
-        rows[LISTED_FEATURES:] = [Difference(name, *totals, features=tuple(rest))]
-    return tuple(rows)
-
-
-def _shares(*parts: Part) -> list[dict[tuple[str, str, str], float]]:
-    """Each part's score by (table, name, description).
-
-    Features split it exactly only where it is linear in them. Otherwise words and arcs do.
-    """
-    if all(map(_is_linear, parts)) or not any(
-        each.share is not None for part in parts if part.support for each in part.support.words
-    ):
-        return [
-            {(c.table, c.feature, c.description): c.score for c in part.features} for part in parts
-        ]
-    found: list[dict[tuple[str, str, str], float]] = []
-    for part in parts:
-        found.append(defaultdict(float))
-        words, arcs = (part.support.words, part.support.arcs) if part.support else ([], [])
-        named = [(f"“{word.text}”", word.share) for word in words]
-        named += [(f"“{words[a.head].text}” → “{words[a.dependent].text}”", a.share) for a in arcs]
-        for name, share in named:
-            if share is not None:
-                found[-1]["", name, ""] += share
-    return found
+        for name in own | rival
+    ]
+    return _largest(rows, "words and arcs")
 
 
 def _is_linear(part: Part) -> bool:
     return bool(part.features) and part.features[-1].feature != REMAINDER
+
+
+def _by_feature(*parts: Part) -> list[Difference]:
+    own, rival = ({(c.table, c.feature, c.description): c.score for c in p.features} for p in parts)
+    return [
+        Difference(key[1], own.get(key, 0), rival.get(key, 0), note=key[2]) for key in own | rival
+    ]
+
+
+def _shares(part: Part) -> dict[str, float]:
+    """By the text of a word, or of an arc's two words."""
+    words, arcs = (part.support.words, part.support.arcs) if part.support else ([], [])
+    named = [(f"“{word.text}”", word.share) for word in words]
+    named += [(f"“{words[a.head].text}” → “{words[a.dependent].text}”", a.share) for a in arcs]
+    found: dict[str, float] = defaultdict(float)
+    for name, share in named:
+        if share is not None:
+            found[name] += share
+    return found
+
+
+def _largest(rows: list[Difference], kind: str) -> tuple[Difference, ...]:
+    """The largest leads, then one row that holds the rest."""
+    rows = sorted(rows, key=lambda row: -abs(row.lead))
+    rest = rows[LISTED_FEATURES:]
+    if len(rest) > 1:
+        totals = sum(row.own for row in rest), sum(row.rival for row in rest)
+        rows[LISTED_FEATURES:] = [
+            Difference(f"{len(rest)} other {kind}", *totals, features=tuple(rest))
+        ]
+    return tuple(rows)
 
 
 def _effect(why: Findings, step: int) -> str:
