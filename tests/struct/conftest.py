@@ -24,7 +24,10 @@ def path(request, monkeypatch):
         room_for_edges=lambda shape, node: node.new_zeros(shape),
         room_for_charts=lambda layout, node: None,
     )
+
+    def kernel_for(node, edge):
+        return on_cuda if request.param == "cuda" and fused._load("cuda").fits(node, edge) else None
+
     if request.param != "kernel":
-        kernel = on_cuda if request.param == "cuda" else None
-        monkeypatch.setattr(fused, "kernel_for", lambda node, edge: kernel)
+        monkeypatch.setattr(fused, "kernel_for", kernel_for)
     return request.param

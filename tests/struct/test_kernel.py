@@ -47,6 +47,20 @@ def test_every_width_of_row(device, states, kind, edges, monkeypatch):
     assert_close(found, results(node, edge, heads, labels), check_device=False)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("states", "edges"), [(512, "shared"), (513, "own"), (8192, "none")])
+def test_cuda_at_the_largest_rows_of_its_kernel(states, edges):
+    node, heads = torch.randn(2, 3, states, dtype=torch.float64), torch.tensor([1, -1, 1])
+    shape = {"own": (2, 3, states, states), "shared": (states, states), "none": None}[edges]
+    edge = shape and torch.randn(shape, dtype=torch.float64).requires_grad_()
+    on_cuda = TreeCRF(node.requires_grad_().cuda(), shape and edge.cuda(), heads)
+    found, expected = (
+        [crf.argmax, gradients(crf.max + crf.log_prob(heads), *[node, edge][: 1 + bool(shape)])]
+        for crf in (on_cuda, TreeCRF(node, edge, heads))
+    )
+    assert_close(found, expected, check_device=False)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_exp_and_log_are_accurate_over_their_whole_range(dtype):
     info = torch.finfo(dtype)

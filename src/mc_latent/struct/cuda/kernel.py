@@ -5,7 +5,8 @@
 import triton
 import triton.language as tl
 
-from mc_latent.struct.cuda.passes import BLOCK, INF, backtrack, downward, look_up, upward
+from mc_latent.struct.cuda.passes import BLOCK, backtrack, downward, look_up, upward
+from mc_latent.struct.cuda.tiles import INF, offsets
 
 
 @triton.jit
@@ -92,7 +93,11 @@ def solve(
     if edges is not None:
         edges += index * slots * size * size
     tl.debug_barrier()
-    tree, out = (table, node, edge, slots, size, edge_stride), (nodes, edges, shared)
+    of_node, of_edge = tl.zeros((), tl.float64), tl.zeros((), tl.float64)
+    if labels is not None:  # they cancel out of a log-probability, and would cost it digits
+        of_node, of_edge = offsets((table, node, edge, slots, size, edge_stride), ROWS, WIDTH)
+    tree = (table, node, edge, slots, size, edge_stride, of_node, of_edge)
+    out = (nodes, edges, shared)
 
     weight = tl.full((), 1.0 if labels is None else 0.0, node.dtype.element_ty)
     if weights is not None:

@@ -1,71 +1,29 @@
 # mypy: ignore-errors
-# ruff: noqa: ANN001, ANN202, ANN201
+# ruff: noqa: ANN001, ANN201
 """The passes over one tree. Triton reads annotations as its own types, so there are none.
 
-`tree` is (table, node, edge, N, K, edge_stride), and `out` is (nodes, edges, shared_edges), as in
-`cpu.memory`. A matrix is read ROWS rows at a time, each padded to WIDTH. Beliefs and marginals
-live in global memory, so a barrier follows each node. Log beliefs are float64.
+`tree` is (table, node, edge, N, K, edge_stride, node_offset, edge_offset), and `out` is (nodes,
+edges, shared_edges), as in `cpu.memory`. A matrix is read ROWS rows at a time, each padded to
+WIDTH. Beliefs and marginals live in global memory, so a barrier follows each node. Log beliefs are
+float64, and Log totals leave out the offsets.
 """
 
 import triton
 import triton.language as tl
 
-INF = tl.constexpr(float("inf"))
+from mc_latent.struct.cuda.tiles import (
+    INF,
+    by_column,
+    conditional,
+    head_of,
+    larger,
+    peak,
+    read_tile,
+    row_peaks,
+    shift,
+)
+
 BLOCK = tl.constexpr(512)
-# A tile is [ROWS, WIDTH / LANES, LANES]. That gives each row to a few neighbouring threads, where
-# Triton would spread a row of [ROWS, WIDTH] over several warps.
-LANES = tl.constexpr(8)
-
-
-@triton.jit
-def _larger(left, right):
-    return tl.maximum(left, right, propagate_nan=tl.PropagateNan.ALL)
-
-
-@triton.jit
-def peak(scores, axis: tl.constexpr):
-    return tl.reduce(scores, axis, _larger)
-
-
-@triton.jit
-def _shift(top):
-    return tl.where(top == -INF, 0.0, top)
-
-
-@triton.jit
-def head_of(tree, n):
-    return -1 if tree[2] is None else tl.load(tree[0] + tree[3] + n)
-
-
-@triton.jit
-def _by_column(vector):
-    return tl.reshape(vector, (1, vector.shape[0] // LANES, LANES))
-
-
-@triton.jit
-def _row_peaks(tile):
-    return peak(peak(tile, 1), 1)
-
-
-@triton.jit
-def _tile(tree, n, p, WIDTH: tl.constexpr):
-    """Rows p of node n's matrix, each entry's place in it, and whether it has one."""
-    k = tl.arange(0, WIDTH // LANES)[None, :, None] * LANES + tl.arange(0, LANES)[None, None, :]
-    pair, inside = p[:, None, None] * tree[4] + k, (p[:, None, None] < tree[4]) & (k < tree[4])
-    return tl.load(tree[2] + n * tree[5] + pair, inside, -INF), pair, inside
-
-
-@triton.jit
-def _conditional(tile, centred):
-    """exp(edge + belief) with each row over its peak, the rows' sums, and the peaks' logs.
-
-    A row's own peak goes first, or a large offset would round the belief away.
-    """
-    offset = _shift(_row_peaks(tile))
-    scores = (tile - offset[:, None, None]) + _by_column(centred.to(tile.dtype))
-    top = _shift(_row_peaks(scores))
-    terms = tl.exp(scores - top[:, None, None])
-    return terms, tl.sum(tl.sum(terms, 1), 1), offset.to(tl.float64) + top.to(tl.float64)
 
 
 @triton.jit
@@ -77,6 +35,8 @@ def upward(tree, labels, beliefs, LOG: tl.constexpr, ROWS: tl.constexpr, WIDTH: 
         entry = start + tl.arange(0, BLOCK)
         inside = entry < slots * size
         scores = tl.load(node + entry, inside)
+        if LOG:
+            scores = scores.to(tl.float64) - tree[6]
         if labels is not None:
             label = tl.load(labels + entry // size, inside)
             scores = tl.where((label == -1) | (label == entry % size), scores, -INF)
@@ -93,7 +53,7 @@ def upward(tree, labels, beliefs, LOG: tl.constexpr, ROWS: tl.constexpr, WIDTH: 
             if LOG:
                 top = peak(belief, 0)
                 total += top
-                belief -= _shift(top)
+                belief -= shift(top)
             if head < 0:
                 if LOG:
                     mass = tl.sum(tl.exp(belief.to(node.dtype.element_ty)), 0)
@@ -104,12 +64,12 @@ def upward(tree, labels, beliefs, LOG: tl.constexpr, ROWS: tl.constexpr, WIDTH: 
                 for first in range(0, size, ROWS):
                     p = first + tl.arange(0, ROWS)
                     above = tl.load(beliefs + head * size + p, p < size)
-                    tile = _tile(tree, n, p, WIDTH)[0]
+                    tile = read_tile(tree, n, p, WIDTH)[0]
                     if LOG:
-                        _, masses, shifts = _conditional(tile, belief)
-                        message = shifts + tl.log(masses).to(tl.float64)
+                        _, masses, shifts = conditional(tile, belief)
+                        message = (shifts - tree[7]) + tl.log(masses).to(tl.float64)
                     else:
-                        message = _row_peaks(tile + _by_column(belief))
+                        message = row_peaks(tile + by_column(belief))
                     tl.store(beliefs + head * size + p, above + message, p < size)
                 tl.debug_barrier()
     return total
@@ -138,7 +98,7 @@ def downward(
             head = head_of(tree, n)
             belief = tl.load(beliefs + n * size + k, k < size, -INF)
             if LOG:
-                centred = belief - _shift(peak(belief, 0))
+                centred = belief - shift(peak(belief, 0))
                 marginal = tl.exp(centred.to(real)) + (total - total).to(real)
             else:
                 marginal = belief + (total.to(real) - peak(belief, 0))
@@ -148,16 +108,16 @@ def downward(
                     for first in range(0, size, ROWS):
                         p = first + tl.arange(0, ROWS)
                         above = tl.load(marginals + head * size + p, p < size, 0.0).to(real)
-                        tile, pair, inside = _tile(tree, n, p, WIDTH)
+                        tile, pair, inside = read_tile(tree, n, p, WIDTH)
                         if LOG:
-                            terms, masses, _ = _conditional(tile, centred)
+                            terms, masses, _ = conditional(tile, centred)
                             joint = terms * (above / tl.maximum(masses, 0.5))[:, None, None]
                             marginal += tl.reshape(tl.sum(joint, 0), (WIDTH,))
                             add_to_edges(tree, out, n, pair, joint * weight, inside)
                         else:
-                            others = above - _shift(_row_peaks(tile + _by_column(belief)))
+                            others = above - shift(row_peaks(tile + by_column(belief)))
                             best = peak(tile + others[:, None, None], 0)
-                            marginal = _larger(marginal, tl.reshape(best, (WIDTH,)) + belief)
+                            marginal = larger(marginal, tl.reshape(best, (WIDTH,)) + belief)
             if LOG:
                 marginal /= tl.sum(marginal, 0)
                 tl.atomic_add(out[0] + n * size + k, marginal * weight, k < size, sem="relaxed")
@@ -195,14 +155,15 @@ def look_up(tree, states, out, weight):
         n = start + tl.arange(0, BLOCK).to(tl.int64)
         used = tl.load(table + 2 * slots + n, n < slots, -1) >= 0
         state = tl.load(states + n, used, 0)
-        terms += tl.load(tree[1] + n * size + state, used, 0.0).to(tl.float64)
+        terms += tl.where(used, tl.load(tree[1] + n * size + state, used) - tree[6], 0.0)
         if weight is not None:
             weights = tl.zeros((BLOCK,), tree[1].dtype.element_ty) + weight
             tl.atomic_add(out[0] + n * size + state, weights, used, sem="relaxed")
         if tree[2] is not None:
             head = tl.load(table + slots + n, used, -1)
             pair = tl.load(states + head, head >= 0, 0) * size + state
-            terms += tl.load(tree[2] + n * tree[5] + pair, head >= 0, 0.0).to(tl.float64)
+            scores = tl.load(tree[2] + n * tree[5] + pair, head >= 0)
+            terms += tl.where(head >= 0, scores - tree[7], 0.0)
             if weight is not None:
                 add_to_edges(tree, out, n, pair, weights, head >= 0)
     return tl.sum(terms, 0)
