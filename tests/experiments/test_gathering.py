@@ -91,7 +91,7 @@ def test_labels_hold_no_digest_and_tell_runs_apart():
         ("me@home", 0.5, 5),
     ]
     table = pd.DataFrame(rows, columns=["job", "optim.rate", "trainer.epochs"])
-    table = table.assign(accuracy=70.0, spread=1.0, validation="dev")
+    table = table.assign(accuracy=70.0, spread=1.0, validation="dev", same=table["optim.rate"])
     expected = ["optim.rate=0.0123", "model=paper (epochs 5)", "model=paper (epochs 10)"]
     expected += ["me@home (rate 0.1)", "me@home (rate 0.5)"]
     assert run_labels(table).tolist() == expected

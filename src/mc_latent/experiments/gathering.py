@@ -73,11 +73,10 @@ def run_labels(table: pd.DataFrame) -> "pd.Series[str]":
     It is the job's folder without its digest, and any settings needed to tell rows apart.
     """
     names = table.job.map(_readable)
-    labels = names.copy()
+    labels: Any = names.copy()
     settings = table.drop(columns=["job", *_RESULTS], errors="ignore")
     for name, alike in settings.groupby(names):
-        differing = alike.loc[:, alike.nunique(dropna=False) > 1]
-        for rank, row in differing.astype(object).iterrows():
+        for rank, row in alike[_telling_apart(alike)].astype(object).iterrows():
             words = [_in_words(str(key), value) for key, value in row.dropna().items()]
             labels[rank] = f"{name} ({', '.join(words)})" if words else name
     return labels
@@ -113,6 +112,16 @@ def _as_csv(table: pd.DataFrame) -> bytes:
     with TemporaryDirectory() as folder:
         write_predictions(rows, Path(folder, TABLE))
         return Path(folder, TABLE).read_bytes()
+
+
+def _telling_apart(rows: pd.DataFrame) -> list[str]:
+    """Only columns that split the rows further: two presets can differ in dozens of settings."""
+    chosen: list[str] = []
+    distinct = 1
+    for key in rows.columns:
+        if (count := len(rows[[*chosen, key]].drop_duplicates())) > distinct:
+            chosen, distinct = [*chosen, key], count
+    return chosen
 
 
 def _readable(job: str) -> str:
