@@ -23,8 +23,8 @@ from mc_latent.model.language_model.answerability import SIGNS
 from mc_latent.reader import Model, Reader
 from mc_latent.training.splits import encode
 
-QUESTIONS = {"hybrid": 80, "hybrid-large": 40}
-"""From each set. A language model is slow, and a temperature needs few."""
+QUESTIONS = {"neural": 60, "hybrid": 80, "hybrid-large": 40}
+"""From each set. Transformers are slow, and a temperature needs few."""
 MATCHER_QUESTIONS = 120
 MISMATCHED = 12
 """Questions from each set that are also paired with another passage."""

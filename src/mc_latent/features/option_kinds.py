@@ -64,11 +64,12 @@ def spelt_out(options: Sequence[str], passage: str) -> list[str]:
     for at, text in enumerate(map(_plain, options)):
         named, denied = [], False
         if (found := _BY_LETTER.fullmatch(text)) and not _literal(found, options, passage):
-            named, denied = sorted({ord(each) - ord("a") for each in _letters(found)}), found[1]
+            named = sorted({ord(each) - ord("a") for each in _letters(found)})
+            denied = bool(found["denied"])
         elif kind_of(text) == "all" and "above" in text and any(each > at for each in ordinary):
             named = [each for each in ordinary if each < at]
         if len(named) > 1 and set(named) <= set(ordinary):
-            listed = listing([options[each] for each in named], bool(denied))
+            listed = listing([options[each] for each in named], denied)
             spelt[at] = listed[:MAX_OPTION_CHARACTERS]
     return spelt
 

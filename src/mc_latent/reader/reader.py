@@ -29,6 +29,7 @@ from mc_latent.training.splits import Split, encode
 from mc_latent.training.trainer import MakeOptimizer
 
 DEFAULT_MODEL = "hybrid"
+_OF_READING = {"columns", "label_base"}
 
 
 class Reader:
@@ -82,9 +83,8 @@ class Reader:
 
         `examples` and any keywords are what `read_examples` takes.
         """
-        for chunk in chunks(
-            read_examples(examples, **{"answers": "try", "allow_empty": True} | reading)
-        ):
+        reading = {"answers": "try", "allow_empty": True, **reading}
+        for chunk in chunks(read_examples(examples, **reading)):
             yield from self._predict(chunk, {})
 
     def fit(
@@ -107,7 +107,7 @@ class Reader:
                 `Recipe`. The defaults are those that the model was trained with. `columns` and
                 `label_base` go to `read_examples`.
         """
-        reading = {key: settings.pop(key) for key in ("columns", "label_base") if key in settings}
+        reading = {key: settings.pop(key) for key in _OF_READING & settings.keys()}
         splits = _keyed({"train": train} | ({} if dev is None else {"dev": dev}), reading)
         if isinstance(optimizer, str):
             settings["optimizer"], optimizer = optimizer, None

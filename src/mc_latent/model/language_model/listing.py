@@ -11,7 +11,6 @@ from mc_latent.text.normalization import normalize
 
 _ABSTAIN = "not enough information"
 """QuAIL's wording, which Flan-T5 was tuned on."""
-_NONE = "None of the above"
 _USUAL_ABSTENTION = -6.0
 """The median log-odds of abstaining on answerable questions; stands in where it is not offered."""
 
@@ -32,14 +31,6 @@ class Listing(NamedTuple):
         *answers, last = logits[: len(self.lines)]
         return float(last - logsumexp(answers))
 
-    def option_logits(self, logits: np.ndarray) -> np.ndarray:
-        found = logits[self.places]
-        if self.abstains and _NONE in self.lines and len(self.lines) - 1 not in self.places:
-            # With no better place for it, abstaining is a way to say "none of these".
-            nones = [self.lines[place] == _NONE for place in self.places]
-            found[nones] = np.logaddexp(found[nones], logits[len(self.lines) - 1])
-        return found
-
 
 def plain_listing(options: Sequence[str]) -> Listing:
     lines = sorted(set(options))
@@ -55,11 +46,10 @@ def full_listing(options: Sequence[str], labels: int) -> Listing:
             texts[at] = _ABSTAIN
         elif kind == "all" and at in about:
             texts[at] = listing([texts[other] for other in about[at][1]])
-        elif kind == "none" and at in about:
-            texts[at] = _NONE
-    later = {texts[at] for at in about}
+    later = {texts[at] for at, (affirms, _) in about.items() if affirms}
     lines = sorted(set(texts), key=lambda text: (text == _ABSTAIN, text in later, text))
-    # A third choice costs yes-or-no questions about five points.
-    if _ABSTAIN not in lines and len(lines) < labels and set(kinds) != {"yes", "no"}:
+    # Abstaining costs accuracy beside "none of these", and as a third choice after yes and no.
+    is_complete = _ABSTAIN in lines or "none" in kinds or set(kinds) == {"yes", "no"}
+    if len(lines) < labels and not is_complete:
         lines.append(_ABSTAIN)
     return Listing(lines, [lines.index(text) for text in texts], lines[-1] == _ABSTAIN)

@@ -201,7 +201,7 @@ class LanguageModelScorer(nn.Module):
         prompt: Prompt,
         reading: Reading,
     ) -> Opinion:
-        logits, support = listing.option_logits(reading.logits), None
+        logits, support = reading.logits[listing.places], None
         options = decision.batch.examples[row].options
         if not self.plain_prompt and OTHER_OPTIONS.name in decision.batch.features:
             verdicts = decision.batch.features[OTHER_OPTIONS.name][row, :, 0].tolist()
