@@ -94,6 +94,9 @@ def milliseconds(device: str, *calls: Callable[[], Any]) -> list[float]:
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(3):
         for own, call in zip(times, calls, strict=True):
+            for _ in range(3):  # untimed: the first calls after another's get cold memory
+                call()
+            wait()
             stop, least = time.perf_counter() + 0.04, len(own) + 3
             while (start := time.perf_counter()) < stop or len(own) < least:
                 call()
@@ -134,8 +137,6 @@ def on_random_trees(device: str) -> Iterator[list[str]]:
     for size in [SMALL, MEDIUM, LARGE, WIDE, (2560, 32, 32)]:
         problem = make_problem(size, chains=False, shared=False, device=device)
         calls = [ours(quantity, problem, problem.heads) for quantity in quantities]
-        for call in calls:
-            call()
         yield [str(size), *(f"{ms:.3f}" for ms in milliseconds(device, *calls, problem.edge.sum))]
 
 

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 warnings.filterwarnings("ignore", ".*does not define `arg_constraints`")
+warnings.filterwarnings("ignore", "where received a uint8")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes most of a GPU
 
 Peer = tuple[Callable[[], Any], Callable[[Any], Tensor]]
