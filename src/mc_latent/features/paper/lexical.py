@@ -75,7 +75,7 @@ def _shrunk(compute: Callable[[Question], np.ndarray], question: Question) -> np
 def _window_feature(
     windows: Windows, group: str, operator: str, says: str, measure: _Measure
 ) -> Feature:
-    name, where, compute = {
+    readings: dict[Windows, tuple[str, str, Callable[[Question], np.ndarray]]] = {
         "all": (
             f"Σ {operator}(q∘a, window)",
             "every stretch of the passage as long as itself, added up",
@@ -91,7 +91,8 @@ def _window_feature(
             "the best stretch of the passage of each length from 2 to 30 words, added up",
             lambda x: measure(x).best_windows(WINDOW_SIZES),
         ),
-    }[windows]
+    }
+    name, where, compute = readings[windows]
     return Feature(name, group, compute, description=f"{says} {where}.")
 
 
