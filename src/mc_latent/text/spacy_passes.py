@@ -6,7 +6,7 @@ the others read only those of the words that `_in_doubt` picks.
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -117,4 +117,5 @@ def _excerpt(span: "Span") -> "Doc":
     doc = span.doc
     context = slice(max(span.start - _ENTITY_CONTEXT, 0), span.end + _ENTITY_CONTEXT)
     excerpt = Doc(doc.vocab, [token.text for token in doc[context]])
-    return excerpt.from_array(_ENTITY_INPUTS, doc.to_array(_ENTITY_INPUTS)[context])
+    inputs: Any = doc.to_array(_ENTITY_INPUTS)  # spaCy's stubs call these integers floats.
+    return excerpt.from_array(_ENTITY_INPUTS, inputs[context])
