@@ -27,6 +27,8 @@ MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 
 _LOOKAHEAD = 3
 """About the questions between two mistakes. More would only add padding."""
+_EVIDENCE_WEIGHT = 0.15
+"""Beside a likelihood. At 1, `neural` lost accuracy and evidence precision in cross-validation."""
 _LOSSES: dict[str, Callable[..., Tensor]] = {
     "perceptron": perceptron_loss,
     "margin": margin_loss,
@@ -216,7 +218,8 @@ class Trainer:
         if lesson.taught:
             # The rivals stay free, the right option's other alignments among them.
             held = self.model(lesson.taught, loss == "marginal_likelihood")
-            losses = losses + (scores - held).gather(-1, answer[..., None]).squeeze(-1) / scale
+            shortfall = (scores - held).gather(-1, answer[..., None]).squeeze(-1)
+            losses = losses + (shortfall if is_hinge else _EVIDENCE_WEIGHT * shortfall / scale)
         if self._rates is not None:
             losses = losses * (self._rates if learners is None else self._rates * learners[:, None])
         return losses.sum() if self._averager else losses.sum() / self._recipe.step_size
