@@ -24,7 +24,7 @@ class WordingScorer(nn.Module):
         return torch.zeros_like(batch.features[CLAIM.name][..., 0])
 
     def overrule(self, scores: Tensor, batch: Batch, temperature: Tensor) -> Tensor:
-        """What to add to `scores` [..., Q, O], which become probabilities at `temperature` [...]."""
+        """What to add to `scores` [..., Q, O], whose softmax is at `temperature` [...]."""
         claim, others = (batch.features[each.name][..., 0].detach() for each in self.inputs)
         logs = claim.where(claim < 0, others)
         ruled, scale = logs < 0, temperature[..., None, None]
