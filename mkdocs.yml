@@ -25,8 +25,8 @@ validation:
   omitted_files: warn
 nav:
   - Home: index.md
-  - Use: [reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
-  - Models: [structured.md, hybrid.md, paper.md, smith.md, reproduction.md]
+  - Use: [install.md, reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md, cache.md]
+  - Models: [hybrid.md, neural.md, structured.md, paper.md, smith.md, reproduction.md]
   - Parts: [tree-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
   - Reference: [speed.md, api.md]
 extra_css: [site.css]

@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from mc_latent.errors import InputError
     from mc_latent.optim import AveragedPerceptron
     from mc_latent.reader import Prediction, Reader, load
-    from mc_latent.struct import TreeCRF
+    from mc_latent.struct import CRFLayer, TreeCRF
 
 __all__ = [
     "AveragedPerceptron",
+    "CRFLayer",
     "Example",
     "InputError",
     "Prediction",
@@ -24,6 +25,7 @@ __all__ = [
 # Imported on first use, so that `mc-latent --help` never waits for torch.
 _HOMES = {
     "AveragedPerceptron": "optim",
+    "CRFLayer": "struct",
     "Example": "data",
     "InputError": "errors",
     "Prediction": "reader",
