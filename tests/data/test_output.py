@@ -23,7 +23,7 @@ RECORD = {
     "evidence": [{"start": 0, "end": 3, "text": "=1+", "score": 2.4}],
     "probabilities": [0.25, 0.75],
 }
-PRELUDE = "import sys, signal, resource, time; from mc_latent.data import *\n"
+PRELUDE = "import sys, signal, resource, select; from mc_latent.data import *\n"
 
 
 def python(script, *arguments):
@@ -169,8 +169,9 @@ if {event == "full disk"}:
 def records():
     yield from [{{"answer": "x" * 100}}] * 500
     print(flush=True)
-    while True:  # A signal that comes just before a blocking call does not interrupt it.
-        time.sleep(0.01)
+    # Until the input ends. A signal that comes just before one long wait would not interrupt it.
+    while not select.select([sys.stdin], [], [], 0.01)[0]:
+        pass
 write_predictions(records(), sys.argv[1])
 """
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

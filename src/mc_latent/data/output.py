@@ -9,8 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from boltons.fileutils import atomic_save
-
+from mc_latent.data.atomic import replacing
 from mc_latent.data.files import files_under
 from mc_latent.data.mctest_formats import answer_files
 from mc_latent.data.results import result_at
@@ -97,12 +96,10 @@ def _open_bytes(output: str | Path) -> Iterator[BinaryIO]:
 def _replace(path: Path) -> Iterator[BinaryIO]:
     from filelock import FileLock
 
-    # Fixed names let the next run clear what a killed one left; the lock makes writers take turns.
-    part, lock = (path.with_name(f".{path.name}.{end}") for end in ("part", "lock"))
+    lock = path.with_name(f".{path.name}.lock")
     with FileLock(lock), ExitStack() as cleanup:
         cleanup.callback(_remove, lock)
-        cleanup.callback(_remove, part)  # atomic_save leaves it behind on a full disk.
-        with atomic_save(str(path), part_file=part.name, overwrite_part=True) as file:
+        with replacing(path) as file:
             yield file
 
 

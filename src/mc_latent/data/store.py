@@ -14,9 +14,9 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from boltons.fileutils import atomic_save
 from filelock import FileLock
 
+from mc_latent.data.atomic import replacing
 from mc_latent.data.locations import caching_is_on, named_cache_folder
 
 FORMAT = 1
@@ -57,11 +57,7 @@ class Store:
         if not caching_is_on():
             return
         payload = msgspec.msgpack.encode(value, enc_hook=_pack_array)
-        path = str(self._path(key))
-        with (
-            self._optional(),
-            atomic_save(path, overwrite_part=True, file_perms=self._file_mode) as file,
-        ):
+        with self._optional(), replacing(self._path(key), self._file_mode) as file:
             file.write(_checksum(payload) + payload)
 
     @contextmanager
@@ -140,7 +136,7 @@ class Store:
     def _entries(self) -> list[tuple[Path, os.stat_result]]:
         """Half-written ones too, and nothing that a user keeps in a folder of the same name."""
         entries = []
-        for path in self.folder.glob(f"{_KEY_PATTERN}.entry*"):
+        for path in self.folder.glob(f"*{_KEY_PATTERN}.entry*"):
             with suppress(FileNotFoundError):  # A writer has just renamed or dropped it.
                 entries.append((path, path.stat()))
         return entries

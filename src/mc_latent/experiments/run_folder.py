@@ -16,11 +16,11 @@ from typing import Any
 import msgspec
 import safetensors.torch
 import torch
-from boltons.fileutils import atomic_save
 from filelock import FileLock
 from torch import Tensor, nn
 
 from mc_latent.data import open_output
+from mc_latent.data.atomic import replacing
 from mc_latent.errors import InputError
 from mc_latent.experiments import run_files as files
 from mc_latent.experiments.settings import Settings, flatten
@@ -87,7 +87,7 @@ class RunFolder:
     def save_state(self, tensors: Mapping[str, Tensor]) -> None:
         copies = {key: value.cpu().contiguous().clone() for key, value in tensors.items()}
         data = safetensors.torch.save(copies)
-        with atomic_save(str(self.path / files.STATE), overwrite_part=True) as file:
+        with replacing(self.path / files.STATE) as file:
             file.write(self._seal(data) + data)
 
     def load_state(self) -> dict[str, Tensor] | None:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 import yaml
-from boltons.fileutils import atomic_save
 from filelock import FileLock
 
+from mc_latent.data.atomic import replacing
 from mc_latent.errors import InputError
 
 TABLE, PLOT = "sweep.csv", "sweep.png"
@@ -97,7 +97,7 @@ def _unlisted(folder: Path) -> Iterator[Path]:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    with atomic_save(str(path), part_file=f".{path.name}.part", overwrite_part=True) as file:
+    with replacing(path) as file:
         file.write(content)
 
 
