@@ -162,7 +162,7 @@ if __name__ == "__main__":
     parser.add_argument("table", choices=["ablation", "transfer", "evidence"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--later-seeds", type=int, default=1, help="for rows after the second")
-    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--every", type=int, default=2)
     given = parser.parse_args()
     if given.table == "ablation":
         ablation(given.seeds, min(given.seeds, given.later_seeds))
