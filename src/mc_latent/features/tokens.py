@@ -16,9 +16,9 @@ class Tokens:
     """One text for each question, or for each of its options, of up to T tokens. -1 is padding."""
 
     texts: list[list[str]]
-    """[Q][O or 1]"""
+    """By question, then option."""
     words: list[list[list[str]]]
-    """[Q][O or 1][tokens]"""
+    """By question, option and token."""
     offsets: Tensor
     """[Q, O or 1, T, 2]: each token's start and end in its text."""
     heads: Tensor
