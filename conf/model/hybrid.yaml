@@ -9,9 +9,8 @@ model:
   settings:
     language_model:
       model: google/flan-t5-base
-      evidence_tokens: 190
-      evidence_share: 0.65
-      max_evidence_tokens: 290
+      evidence_tokens: 290
+      whole_tokens: 512
       skip_margin: null
       larger_model: null
       larger_below: 0.9

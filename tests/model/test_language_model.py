@@ -41,7 +41,7 @@ def hybrid(structured):
     """Makes readers: the shipped `structured`, and a language model that reads little."""
 
     def make(folder, **settings):
-        settings = {"evidence_tokens": 50, "evidence_share": 0, "precision": "float32"} | settings
+        settings = {"evidence_tokens": 50, "whole_tokens": 0, "precision": "float32"} | settings
         names = (*structured.model.architecture.scorers, "language_model")
         architecture = Architecture(names, settings={names[-1]: {"model": folder, **settings}})
         extractor = structured.extractor
@@ -212,12 +212,12 @@ def test_a_checkpoint_names_the_language_model_without_holding_it(hybrid, t5, tm
     assert next(load(tmp_path).predict(EXAMPLES[:1])).scores == before.scores
 
 
-def test_the_budget_grows_with_the_passage_up_to_its_limit(hybrid, t5):
-    reader = hybrid(t5, evidence_tokens=30, evidence_share=0.5, max_evidence_tokens=60)
+def test_a_short_passage_is_read_whole_and_a_longer_one_up_to_the_budget(hybrid, t5):
+    reader = hybrid(t5, evidence_tokens=30, whole_tokens=60)
     (length,) = reader.model.language_model.pretrained.prompter.count(["It was a box."])
-    for sentences, budget in ((30 // length, 30), (100 // length, 50), (400 // length, 60)):
+    for sentences, budget in ((60 // length, 60), (60 // length + 1, 30), (400 // length, 30)):
         read = reader.answer("It was a box. " * sentences, "What?", ["a box", "a dog"]).read
-        assert budget - 2 * length < len(read) * length <= budget
+        assert budget - length < len(read) * length <= budget
 
 
 def test_the_larger_model_gets_only_what_the_first_is_unsure_of(hybrid, t5, folder, prompts):

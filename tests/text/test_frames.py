@@ -113,6 +113,6 @@ def test_arguments_stay_in_their_triggers_sentence(ewt_file):
 
 
 def test_the_lexicon_is_small_and_credited():
-    folder = files("mc_latent.text")
+    folder = files("mc_latent.text.frames")
     assert len(folder.joinpath(LEXICON_FILE).read_bytes()) < 10**6
     assert "Creative Commons Attribution 3.0" in folder.joinpath("frame_lexicon.NOTICE").read_text()

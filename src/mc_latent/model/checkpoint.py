@@ -20,7 +20,12 @@ from mc_latent.text.spacy_pipeline import without_patch_release
 FORMAT = 2
 MANIFEST = "model.json"
 SHIPPED = Path(__file__).parent.parent / "reader" / "shipped"
-_LANGUAGE_MODEL_OF_FORMAT_1 = {"skip_margin": 3.0, "evidence_share": 0.0, "plain_prompt": True}
+_LANGUAGE_MODEL_OF_FORMAT_1 = {
+    "skip_margin": 3.0,
+    "evidence_tokens": 190,
+    "whole_tokens": 0,
+    "plain_prompt": True,
+}
 
 
 class _Versioned(msgspec.Struct):

@@ -60,20 +60,19 @@ class LanguageModelScorer(nn.Module):
         self,
         *,
         model: _Name = "google/flan-t5-base",
-        evidence_tokens: _Tokens = 190,
-        evidence_share: _Share = 0.65,
-        max_evidence_tokens: _Tokens = 290,
+        evidence_tokens: _Tokens = 290,
+        whole_tokens: Annotated[int, msgspec.Meta(ge=0)] = 512,
         skip_margin: Annotated[float, msgspec.Meta(ge=0)] | None = None,
         larger_model: _Name | None = None,
         larger_below: _Share = 0.9,
         plain_prompt: bool = False,
-        answerability: _Weights = (-5.2, -0.549, -0.072, 6.416, 1.628),
+        answerability: _Weights = (-5.472, -0.595, 0.125, 6.33, 1.695),
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
         self.model, self.precision, self.skip_margin = model, precision, skip_margin
-        self.evidence_tokens, self.max_evidence_tokens = evidence_tokens, max_evidence_tokens
-        self.evidence_share, self.plain_prompt = evidence_share, plain_prompt
+        self.evidence_tokens, self.whole_tokens = evidence_tokens, whole_tokens
+        self.plain_prompt = plain_prompt
         self.larger_model, self.larger_below = larger_model, larger_below
         self.answerability = answerability
         self.cache: Cache | None = None
@@ -178,8 +177,8 @@ class LanguageModelScorer(nn.Module):
         scores, support = decision.scores[row].detach().cpu(), decision.support[row].cpu()
         order = reading_order(example.passage, spans, scores, support[:, : len(spans)])
         lengths = prompter.count(sentences)
-        share = min(self.evidence_share * sum(lengths), self.max_evidence_tokens)
-        budget = max(self.evidence_tokens, share) if excerpt else model.max_tokens
+        is_short = sum(lengths) <= self.whole_tokens
+        budget = self.evidence_tokens if excerpt and not is_short else model.max_tokens
         chosen = within_budget(order, lengths, min(budget, model.max_tokens - needed))
         while True:
             slots = sorted(chosen)
