@@ -14,7 +14,7 @@ from tests.experiments.commands import launch
 pytestmark = pytest.mark.usefixtures("workspace")
 
 OPTIONS = [f"{group}={option}" for group, options in groups().items() for option in options]
-NEEDED = {"data=file": ["data.train=a.csv"]} | {
+NEEDED = {"model=init": ["init=paper"], "data=file": ["data.train=a.csv"]} | {
     f"vectors={kind}": ["vectors.path=v.txt"] for kind in ("word2vec", "glove", "fasttext")
 }
 

@@ -120,11 +120,13 @@ class Trainer:
     def state_dict(self) -> dict[str, Tensor]:
         """All that changes between epochs, as plain tensors."""
         state = {f"model/{key}": value for key, value in self.model.state_dict().items()}
-        optimizer = self.optimizer.state_dict()
-        for index, values in optimizer["state"].items():
+        # The optimizer's own `state_dict` would import the compiler, which takes a second.
+        groups = self.optimizer.param_groups
+        for index, weight in enumerate(each for group in groups for each in group["params"]):
+            values = self.optimizer.state.get(weight, {})
             state |= {f"optimizer/{index}/{key}": value for key, value in values.items()}
         if self._averager:
-            state["steps"] = torch.as_tensor(optimizer["param_groups"][0]["steps"])
+            state["steps"] = torch.as_tensor(groups[0]["steps"])
         return state | {"epoch": torch.tensor(self.epoch)}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
