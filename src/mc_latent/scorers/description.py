@@ -22,8 +22,8 @@ def describe(name: str, scorer: nn.Module) -> dict[str, Any]:
     kind = type(scorer)
     path = f"{kind.__module__}.{kind.__qualname__}"
     built = getattr(scorer, "built_from", None)
-    at_first: dict[str, Any]
-    settings, at_first = built or ({TARGET: catalog_name(kind) or path}, {})
+    settings: dict[str, Any] = built[0] if built else {TARGET: catalog_name(kind) or path}
+    at_first: dict[str, Any] = built[1] if built else {}
     changed = present_settings(scorer).items()
     settings = settings | {k: v for k, v in changed if k not in at_first or at_first[k] != v}
     with suppress(InputError), torch.random.fork_rng(devices=[]):

@@ -47,11 +47,12 @@ class SumPotential(nn.ModuleList):
     stackable = True
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
-        if all(type(each) is LinearPotential for each in self):
-            laid_out = [batch.columns(each.table, trees, each.weight.dtype) for each in self]
+        linear = [each for each in self if type(each) is LinearPotential]
+        if len(linear) == len(self):
+            laid_out = [batch.columns(each.table, trees, each.weight.dtype) for each in linear]
             # Where the same few entries are real, the padding is filled in only once.
             if all(each.entries is laid_out[0].entries is not None for each in laid_out):
-                weights = [each.effective_weight() for each in self]
+                weights = [each.effective_weight() for each in linear]
                 first, *rest = map(Columns.weighed, laid_out, weights)
                 return laid_out[0].spread(sum(rest, first))
         first, *rest = (potential(batch, trees) for potential in self)
