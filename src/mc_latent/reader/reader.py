@@ -123,7 +123,7 @@ class Reader:
         return self
 
     def calibrate(self, examples: Any, **reading: Any) -> "Reader":
-        """Fit the probabilities to questions that the model has not learnt. No answer changes."""
+        """Fit the probabilities to questions that the model has not learnt."""
         examples = _keyed({"calibration": examples}, reading)["calibration"]
         judge = Split.whole(examples, encode(self.extractor, [examples], cached=False), 1)
         self.model.temperature.fill_(best_temperature([self.model], judge))
