@@ -39,14 +39,21 @@ def test_a_saved_model_answers_the_same_and_leaves_the_random_state(paper, folde
 @pytest.mark.parametrize(
     "stored",
     [
-        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.name == "hybrid"))
+        pytest.param(
+            path,
+            id=f"{path.parent.name}-{path.name}",
+            marks=[pytest.mark.slow] * (path.name in ("hybrid", "neural")),
+        )
         for path in sorted(STORED.glob("format-*/*"))
     ],
 )
 def test_checkpoints_of_every_released_format_still_answer_as_they_did(stored):
-    expected = json.loads((stored / "expected.json").read_text())
-    scores = load(stored).answer(*expected["question"]).scores
-    assert scores == pytest.approx(expected["scores"], rel=1e-3)
+    """Each folder, and its answers to model-written questions, is as its release wrote it."""
+    reader = load(stored)
+    for expected in map(json.loads, (stored / "expected.jsonl").read_text().splitlines()):
+        found = reader.answer(*expected.pop("question"))
+        for name, values in expected.items():
+            assert getattr(found, name) == pytest.approx(values, rel=1e-3, abs=1e-4)
 
 
 def test_run_folders_of_every_released_format_are_still_gathered(tmp_path):
