@@ -24,9 +24,9 @@ from mc_latent import Example, Prediction, load
 from mc_latent.data import load_mctest, sample_stories
 from mc_latent.experiments.evaluation.diagnostics import confidence_report, gold_evidence_report
 from mc_latent.features.cache import Cache
+from mc_latent.features.language_model.pretrained import Pretrained, pretrained
 from mc_latent.features.option_kinds import kind_of
 from mc_latent.model.evidence import Evidence
-from mc_latent.model.language_model.pretrained import Pretrained, pretrained
 from mc_latent.reader import Reader
 from mc_latent.training.metrics import credit
 from mc_latent.training.splits import encode

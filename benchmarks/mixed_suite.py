@@ -1,4 +1,4 @@
-"""The mixed suite: six sets that weigh the same, each halved by passage.
+"""The mixed suite: seven sets that weigh the same, each halved by passage.
 
 Settings are chosen on the "choose" halves and reported on the "report" halves. `SUITE_DIR` holds a
 folder for each set but MC500.
@@ -13,7 +13,7 @@ import numpy as np
 from mc_latent.data import Example, load_mctest, read_examples
 from mc_latent.features.option_kinds import kind_of
 
-SETS = ("mc500", "onestopqa", "cosmosqa", "exams", "quail", "boolq")
+SETS = ("mc500", "onestopqa", "cosmosqa", "exams", "quail", "boolq", "oanc")
 
 Half = Literal["choose", "report"]
 
@@ -24,7 +24,7 @@ def load_set(name: str, half: Half | None = None) -> list[Example]:
         examples = [*load_mctest(name, "train"), *load_mctest(name, "dev")]
     else:
         folder = Path(os.environ["SUITE_DIR"]) / name
-        (path,) = [*folder.glob("*.jsonl"), *folder.glob("*.csv")]
+        (path,) = [*folder.glob("dev.jsonl")] or [*folder.glob("*.jsonl"), *folder.glob("*.csv")]
         examples = list(read_examples(path))
     if half is None:
         return examples

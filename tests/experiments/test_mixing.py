@@ -6,7 +6,7 @@ from mc_latent import load
 from mc_latent.data import sample_stories
 from mc_latent.experiments.configs import compose
 from mc_latent.experiments.training import train
-from mc_latent.model.language_model.pretrained import Pretrained
+from mc_latent.features.language_model.pretrained import Pretrained
 from mc_latent.training import mixing
 from tests.experiments.commands import read_lines
 from tests.model.tiny_language_models import save_tiny_model

@@ -14,10 +14,10 @@ from mc_latent.data import sample_stories
 from mc_latent.features.batch import collate
 from mc_latent.features.cache import Cache
 from mc_latent.features.canonical import canonical
-from mc_latent.model.language_model import attention
+from mc_latent.features.language_model import attention
+from mc_latent.features.language_model.pretrained import Pretrained
+from mc_latent.features.language_model.prompts import Prompt
 from mc_latent.model.language_model.excerpts import reading_order
-from mc_latent.model.language_model.pretrained import Pretrained
-from mc_latent.model.language_model.prompts import Prompt
 from mc_latent.reader import Architecture, Model, Reader
 from mc_latent.training.initial import initial_model
 from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_model

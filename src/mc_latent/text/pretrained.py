@@ -1,12 +1,14 @@
 """A Hugging Face model's files, by name or folder. None of its code or pickles is ever run."""
 
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import regex
 import torch
 
 from mc_latent.errors import InputError
@@ -48,6 +50,14 @@ class PretrainedFiles:
                 raise InputError(f"its files lack the weights {min(missing)}")
         return network.eval()
 
+    def legible(self, text: str) -> str:
+        """With a stand-in for each character that the tokenizer lacks, as all would read alike."""
+        return text.translate(self._stand_ins)
+
+    @cached_property
+    def _stand_ins(self) -> "_StandIns":
+        return _StandIns(self.tokenizer)
+
     @cached_property
     def identity(self) -> list[tuple[str, int, int]]:
         """For cache keys: changes when any of the files does."""
@@ -74,6 +84,27 @@ class PretrainedFiles:
         finally:
             transformers.logging.set_verbosity(verbosity)
             transformers.logging.set_tqdm_hook(hook)
+
+
+class _StandIns(dict[int, str]):
+    """A table for `str.translate`. "ñ" may become "n", "α" "alpha", and "中" "u4e2d"."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        unaccented = regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", character))
+        name = unicodedata.name(character, "").lower()
+        if not name or name.endswith(f"{code:x}"):
+            name = f"u{code:x}"
+        name = regex.sub(r"^greek small letter | sign$", "", name)
+        self[code] = next(filter(self._knows, (character, unaccented)), f" {name} ")
+        return self[code]
+
+    def _knows(self, text: str) -> bool:
+        tokens = self._tokenizer(text, add_special_tokens=False)["input_ids"]
+        return self._tokenizer.unk_token_id not in tokens
 
 
 def dtype_for(device: torch.device, precision: Precision) -> torch.dtype:

@@ -12,15 +12,15 @@ from torch import Tensor, nn
 
 from mc_latent.errors import InputError
 from mc_latent.features.cache import Cache
+from mc_latent.features.language_model.attention import support_by_attention
+from mc_latent.features.language_model.pretrained import Pretrained, Reading, pretrained
+from mc_latent.features.language_model.prompts import Prompt
 from mc_latent.features.option_kinds import references
 from mc_latent.features.structured.other_options import OTHER_OPTIONS, is_plain
 from mc_latent.model.decision import Decision
 from mc_latent.model.language_model.answerability import SIGNS, signs
-from mc_latent.model.language_model.attention import support_by_attention
 from mc_latent.model.language_model.excerpts import reading_order, within_budget
 from mc_latent.model.language_model.listing import Listing, full_listing, plain_listing
-from mc_latent.model.language_model.pretrained import Pretrained, Reading, pretrained
-from mc_latent.model.language_model.prompts import Prompt
 from mc_latent.text.normalization import normalize
 from mc_latent.text.pretrained import Precision
 

@@ -11,9 +11,9 @@ from boltons.iterutils import chunked
 from torch import Tensor, nn
 
 from mc_latent.features.cache import Cache
-from mc_latent.model.language_model import t5
-from mc_latent.model.language_model.attention import Gaze, evidence_heads
-from mc_latent.model.language_model.prompts import Prompt, Prompter
+from mc_latent.features.language_model import t5
+from mc_latent.features.language_model.attention import Gaze, evidence_heads
+from mc_latent.features.language_model.prompts import Prompt, Prompter
 from mc_latent.text.pretrained import Precision, PretrainedFiles, dtype_for
 
 _FORMAT = 2
@@ -39,7 +39,7 @@ class Pretrained:
         self, name: str, device: torch.device, precision: Precision, chat_template: bool = True
     ) -> None:
         self.name, self.device, self.dtype = name, device, dtype_for(device, precision)
-        self._files = files = PretrainedFiles(name, "language model")
+        self.files = files = PretrainedFiles(name, "language model")
         self._config, self.max_tokens = files.config, files.max_tokens
         if _is_encoder(self._config):
             raise files.error(
@@ -66,6 +66,20 @@ class Pretrained:
                     cache.put(keys[index], rows[index])
         return [Reading(*row) for row in rows]
 
+    @torch.inference_mode()
+    def look(self, tokens: list[int], asking: slice) -> np.ndarray:
+        """[tokens, heads]: the attention that each token of a T5 prompt gets.
+
+        In each encoder head it is the mean from the `asking` tokens, and in each decoder head that
+        of the first step.
+        """
+        found: list[Tensor] = []
+        states = t5.encode(
+            self._network, tokens, lambda _, each: found.append(each[:, asking].float().mean(1))
+        )
+        t5.decode(self._network, [states], self._start, lambda _, each: found.append(each))
+        return torch.cat(found).T.cpu().numpy()
+
     def _batches(self, prompts: Sequence[Prompt], indices: list[int]) -> Iterator[list[int]]:
         def padded(index: int) -> int:
             return self._padded(len(prompts[index].tokens))
@@ -91,7 +105,7 @@ class Pretrained:
         else:
             logits = self._forward([prompt.tokens for prompt in prompts])
         if not logits.isfinite().all():
-            raise self._files.error("its scores are not finite")
+            raise self.files.error("its scores are not finite")
         return list(map(Reading, logits.numpy(), (gaze.attention() for gaze in gazes)))
 
     def _forward(self, prompts: Sequence[list[int]]) -> Tensor:
@@ -113,24 +127,24 @@ class Pretrained:
     @cached_property
     def _start(self) -> int:
         """The decoder's first token: as `generate` finds it, or else the pad, as in T5."""
-        sources = (self._network.generation_config, self._config, self._files.tokenizer)
+        sources = (self._network.generation_config, self._config, self.files.tokenizer)
         for name in ("decoder_start_token_id", "bos_token_id", "pad_token_id"):
             for source in sources:
                 if (token := getattr(source, name, None)) is not None:
                     return token
-        raise self._files.error("its config has no decoder_start_token_id")
+        raise self.files.error("its config has no decoder_start_token_id")
 
     @cached_property
     def _network(self) -> Any:
         seq2seq = self._config.is_encoder_decoder
         auto_class = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
-        network = self._files.network(auto_class, self.dtype)
+        network = self.files.network(auto_class, self.dtype)
         _keep_outputs(network, list(self.prompter.labels.values()))
         return network.to(self.device)
 
     @cached_property
     def _identity(self) -> Any:
-        stamps = self._files.identity
+        stamps = self.files.identity
         return _FORMAT, stamps, str(self.dtype), self.device.type, self.prompter.labels
 
 

@@ -13,8 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+Watch = Callable[[int, Tensor], None]
 
-def encode(network: Any, tokens: Sequence[int], watch: Callable[[int, Tensor], None]) -> Tensor:
+
+def encode(network: Any, tokens: Sequence[int], watch: Watch) -> Tensor:
     """A prompt's states [L, D]. `watch` is shown each layer's index and attention [heads, L, L]."""
     encoder = network.encoder
     states = encoder.embed_tokens(torch.tensor(tokens, device=network.device))
@@ -35,13 +37,18 @@ def encode(network: Any, tokens: Sequence[int], watch: Callable[[int, Tensor], N
     return _norm(encoder.final_layer_norm, states)
 
 
-def decode(network: Any, encoded: Sequence[Tensor], start_token: int) -> Tensor:
-    """[prompts, D]: what the output layer reads."""
+def decode(
+    network: Any, encoded: Sequence[Tensor], start_token: int, watch: Watch | None = None
+) -> Tensor:
+    """[prompts, D]: what the output layer reads.
+
+    `watch` is shown each layer's index and its attention [heads, L] to the first prompt.
+    """
     decoder = network.decoder
     # With a spare row, a lone prompt takes the kernels, and the rounding, of a batch.
     encoded = [*encoded, encoded[0][:1]]
     states = decoder.embed_tokens(torch.full((len(encoded),), start_token, device=network.device))
-    for block in decoder.block:
+    for depth, block in enumerate(decoder.block):
         attending, crossing, feeding = block.layer
         attention = attending.SelfAttention
         states = states + attention.o(attention.v(_norm(attending.layer_norm, states)))
@@ -51,6 +58,8 @@ def decode(network: Any, encoded: Sequence[Tensor], start_token: int) -> Tensor:
         )
         queries = cross.q(_norm(crossing.layer_norm, states)).unflatten(-1, (cross.n_heads, -1))
         probes = (queries.transpose(0, 1) @ keys).transpose(0, 1)
+        if watch:
+            watch(depth, (probes[0].float() @ encoded[0].float().T).softmax(-1))
         pooled = [
             functional.scaled_dot_product_attention(
                 probe[None, None], memory[None, None], memory[None, None], scale=1.0
@@ -70,7 +79,7 @@ def _norm(layer: Any, states: Tensor) -> Tensor:
 
 def _feed(network: Any, layer: Any, states: Tensor) -> Tensor:
     dense, normed = layer.DenseReluDense, _norm(layer.layer_norm, states)
-    if network.config.feed_forward_proj != "gated-gelu":
+    if not (network.config.is_gated_act and network.config.dense_act_fn == "gelu_new"):
         return states + dense(normed)
     # GELU's tanh approximation, by 1 + tanh(u) = 2 sigmoid(2u): a quarter of the time on a CPU.
     gate, twice = dense.wi_0(normed), 2 * sqrt(2 / pi)

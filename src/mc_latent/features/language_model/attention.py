@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mc_latent.features.language_model.prompts import Prompt
 from mc_latent.features.structured.matches import sum_to_one
-from mc_latent.model.language_model.prompts import Prompt
 
 Head = tuple[int, int]
 """An encoder layer, and a head in it."""
