@@ -2,6 +2,8 @@
 
 import reprlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +32,23 @@ def abridge(text: str, limit: int = MAX_MESSAGE_CHARACTERS) -> str:
 def brief(value: object) -> str:
     """A user's value as a message quotes it: on one line, and short however deeply it nests."""
     return abridge(reprlib.repr(value), 80)
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def display_name(path: str | Path) -> str:
+    """What a one-line message calls this file."""
+    name = str(path)
+    if name == "-":
+        return "standard input"
+    return abridge(name if name.isprintable() else repr(name), 300)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

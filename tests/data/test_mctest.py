@@ -177,7 +177,7 @@ def server(tmp_path, monkeypatch, made_up_release):
         monkeypatch.setattr(mctest, "URL", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setattr(mctest, "ARCHIVES", CHECKSUMS)
         monkeypatch.setenv("MC_LATENT_CACHE", str(tmp_path))
-        monkeypatch.setattr("mc_latent.data.downloads.RETRIES", 0)
+        monkeypatch.setattr("mc_latent.data.locations.RETRIES", 0)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("MCTEST_DIR", raising=False)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

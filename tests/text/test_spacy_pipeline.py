@@ -15,7 +15,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mc_latent.data import downloads
+from mc_latent.data import locations
 from mc_latent.errors import InputError
 from mc_latent.text import spacy_pipeline
 from mc_latent.text.spacy_pipeline import load_pipeline, pipeline_folder, pipeline_identity
@@ -81,8 +81,8 @@ def test_a_second_run_needs_no_channel(archive, capsys):
 
 @pytest.mark.parametrize("fault", ["busy", "silent", "cut"])
 def test_a_failed_download_is_tried_again_but_not_for_ever(archive, server, fault, monkeypatch):
-    monkeypatch.setattr(downloads, "SILENT_SECONDS", 0.2 if fault == "silent" else 30)
-    server.faults["bz2"] = [fault] * (downloads.RETRIES + 2)
+    monkeypatch.setattr(locations, "SILENT_SECONDS", 0.2 if fault == "silent" else 30)
+    server.faults["bz2"] = [fault] * (locations.RETRIES + 2)
     with pytest.raises(InputError, match="could not fetch"):
         pipeline_folder(NAME)
     assert server.faults["bz2"] == [fault]

@@ -1,16 +1,15 @@
 """Examples, file formats, score files and downloads."""
 
 from mc_latent.data.example import Example
+from mc_latent.data.formats.text import read_passage
 from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
-from mc_latent.data.options import without_markers
-from mc_latent.data.output import check_output, open_output
-from mc_latent.data.overlap import check_held_out
-from mc_latent.data.predictions import table_lines, write_predictions
-from mc_latent.data.reading import read_examples, read_splits
+from mc_latent.data.output.files import check_output, open_output
+from mc_latent.data.output.predictions import table_lines, write_predictions
+from mc_latent.data.reading import check_held_out, read_examples, read_splits
+from mc_latent.data.rows.options import without_markers
 from mc_latent.data.samples import sample_stories
 from mc_latent.data.scores import read_scores, write_scores
-from mc_latent.data.text_files import read_passage
 
 __all__ = [
     "Example",

@@ -1,7 +1,8 @@
-"""Where downloads and caches live."""
+"""Where caches and downloads live, and fetching a file whose checksum is known."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -10,6 +11,9 @@ FINGERPRINTS = "fingerprints-1"
 VECTOR_INDICES = "vector-indices-1"
 PIPELINES = "spacy"
 MCTEST = "mctest"
+RETRIES = 2
+SILENT_SECONDS = 30
+"""How long a server may send nothing. A slow download that keeps going has no limit."""
 
 
 def cache_folder() -> Path:
@@ -37,3 +41,22 @@ def download_folder(name: str) -> Path:
 
 def _user_cache_folder() -> Path:
     return platformdirs.user_cache_path("mc_latent")
+
+
+def download(url: str, sha256: str, folder: Path) -> Path:
+    """The file in `folder`, fetched unless it is there and whole.
+
+    When the last try fails, raises `OSError`, or `ValueError` for a wrong checksum.
+    """
+    import pooch
+    from tqdm import tqdm
+
+    name = Path(url).name
+
+    def fetch(url: str, file: Any, *_: Any, **__: Any) -> None:
+        # pooch's own bar stays open after a failure, and would share the error's line.
+        with tqdm(total=1, unit="B", unit_scale=True, desc=name) as bar:
+            pooch.HTTPDownloader(progressbar=bar, timeout=SILENT_SECONDS)(url, file, None)
+
+    files = pooch.Pooch(folder, "", {name: sha256}, {name: url}, retry_if_failed=RETRIES)
+    return Path(files.fetch(name, downloader=fetch))

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from mc_latent.data.downloads import download
 from mc_latent.data.example import Example
-from mc_latent.data.locations import MCTEST, download_folder
-from mc_latent.data.mctest_formats import parse_answers, parse_tsv
-from mc_latent.data.text_files import Lines, display_name
-from mc_latent.errors import InputError
+from mc_latent.data.formats.mctest import parse_answers, parse_tsv
+from mc_latent.data.formats.text import Lines
+from mc_latent.data.locations import MCTEST, download, download_folder
+from mc_latent.errors import InputError, display_name
 
 URL = "https://mattr1.github.io/mctest/data/"
 ARCHIVES = {

@@ -1,22 +1,22 @@
 """The one way in: examples from any supported file, folder or table."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from mc_latent.data.columns import Columns, not_found
 from mc_latent.data.example import Example
-from mc_latent.data.files import data_files, parse_file
-from mc_latent.data.json_formats import parse_objects
-from mc_latent.data.keys import Row
-from mc_latent.data.numbering import Numbering
-from mc_latent.data.overlap import check_held_out
-from mc_latent.data.rows import Record, row_from_record
-from mc_latent.data.tables import parse_frame
-from mc_latent.data.text_files import display_name, located
-from mc_latent.errors import InputError, brief
+from mc_latent.data.formats.files import data_files, parse_file
+from mc_latent.data.formats.json import parse_objects
+from mc_latent.data.formats.tables import parse_frame
+from mc_latent.data.rows.columns import Columns, not_found
+from mc_latent.data.rows.keys import Row
+from mc_latent.data.rows.numbering import Numbering
+from mc_latent.data.rows.questions import Record, row_from_record
+from mc_latent.errors import InputError, brief, display_name, located
 
 Source = str | os.PathLike[str] | Iterable[Any]
 Answers = Literal["read", "try", "ignore"]
@@ -124,3 +124,32 @@ def _within(name: str, records: Iterator[Record | Example]) -> Iterator[Record |
     with located(name):
         for each in records:
             yield each._replace(place=f"{name}: {each.place}") if isinstance(each, Record) else each
+
+
+def check_held_out(
+    train: Iterable[Example], held_out: Sequence[Example], names: tuple[str, str] = ("train", "dev")
+) -> None:
+    """Refuse questions that are in both sets, whatever their ids, case, spacing and option order.
+
+    >>> seen = Example("Ada ran.", "Who ran?", ["Ada", "Bo"])
+    >>> check_held_out([seen], [Example("Ada ran.", "Did Bo run?", ["Yes", "No"])])
+    """
+    numbers = {_content(example): number for number, example in enumerate(train, 1)}
+    shared = [(n, each) for n, each in enumerate(held_out, 1) if _content(each) in numbers]
+    if shared:
+        number, example = shared[0]
+        raise InputError(
+            f"{names[1]} shares {len(shared):,} of its {len(held_out):,} questions with "
+            f"{names[0]}, so its accuracy would mislead: its question {number} "
+            f"({brief(example.question)}) is question {numbers[_content(example)]} there; "
+            "keep each question in one of the two"
+        )
+
+
+def _content(example: Example) -> tuple[str, str, frozenset[str]]:
+    return _fold(example.passage), _fold(example.question), frozenset(map(_fold, example.options))
+
+
+@lru_cache(maxsize=32)  # A passage's questions follow one another.
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mc_latent.data.mctest_formats import OPTION_LETTERS, QUESTIONS_PER_STORY
-from mc_latent.data.output import open_output
-from mc_latent.data.text_files import display_name, filled, located, read_lines
-from mc_latent.errors import InputError, brief
+from mc_latent.data.formats.mctest import OPTION_LETTERS, QUESTIONS_PER_STORY
+from mc_latent.data.formats.text import filled, read_lines
+from mc_latent.data.output.files import open_output
+from mc_latent.errors import InputError, brief, display_name, located
 
 
 def read_scores(path: str | Path) -> list[tuple[float, ...]]:

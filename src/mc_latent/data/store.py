@@ -16,8 +16,8 @@ import msgspec
 import numpy as np
 from filelock import FileLock
 
-from mc_latent.data.atomic import replacing
 from mc_latent.data.locations import caching_is_on, named_cache_folder
+from mc_latent.data.output.files import replacing
 
 FORMAT = 1
 _READ_WRITE = 0o666

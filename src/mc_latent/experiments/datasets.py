@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mc_latent.data import Example, load_mctest, read_splits, sample_stories
-from mc_latent.data.columns import Columns, how_to_name
+from mc_latent.data.rows.columns import Columns, how_to_name
 from mc_latent.errors import InputError
 
 SPLITS = ("train", "dev", "test")

@@ -20,7 +20,7 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from mc_latent.data import open_output
-from mc_latent.data.atomic import replacing
+from mc_latent.data.output.files import replacing
 from mc_latent.errors import InputError
 from mc_latent.experiments import run_files as files
 from mc_latent.experiments.settings import Settings, flatten

@@ -12,7 +12,7 @@ import msgspec
 import yaml
 from filelock import FileLock
 
-from mc_latent.data.atomic import replacing
+from mc_latent.data.output.files import replacing
 from mc_latent.errors import InputError
 
 TABLE, PLOT = "sweep.csv", "sweep.png"

@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from mc_latent.data.downloads import RETRIES, download
-from mc_latent.data.locations import PIPELINES, download_folder
+from mc_latent.data.locations import PIPELINES, RETRIES, download, download_folder
 from mc_latent.errors import InputError
 from mc_latent.text.fingerprint import fingerprint
 

@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> None:
 def _read_checked(arguments: Namespace) -> list["Example"]:
     """The questions, once all that needs no model has been checked."""
     from mc_latent.data import check_output
-    from mc_latent.data.columns import how_to_name
+    from mc_latent.data.rows.columns import how_to_name
 
     if arguments.scores and arguments.model:
         raise InputError("give --model or --scores, not both; --versus names a second system")

@@ -36,9 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from mc_latent.data import check_output, write_predictions
-    from mc_latent.data.journal import open_journal
-    from mc_latent.data.output import output_file
-    from mc_latent.data.predictions import output_format
+    from mc_latent.data.output.files import output_file
+    from mc_latent.data.output.journal import open_journal
+    from mc_latent.data.output.predictions import output_format
 
     check_output(arguments.output, arguments.file)
     output_format(arguments.output)
@@ -79,7 +79,7 @@ def _is_file(name: str) -> bool:
 
 
 def _in_english(examples: Iterable["Example"], file: str) -> Iterator["Example"]:
-    from mc_latent.data.text_files import display_name, located
+    from mc_latent.errors import display_name, located
     from mc_latent.text.language import require_english
 
     for number, example in enumerate(examples, 1):

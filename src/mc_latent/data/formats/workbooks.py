@@ -8,10 +8,10 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
-from mc_latent.data.columns import Columns
-from mc_latent.data.rows import Record
-from mc_latent.data.tables import MAX_TITLE_ROWS, parse_table, title_length
-from mc_latent.data.text_files import unreadable_as
+from mc_latent.data.formats.tables import MAX_TITLE_ROWS, parse_table, title_length
+from mc_latent.data.formats.text import unreadable_as
+from mc_latent.data.rows.columns import Columns
+from mc_latent.data.rows.questions import Record
 from mc_latent.errors import InputError, brief
 
 MAX_UNPACKED_BYTES = 2_000_000_000

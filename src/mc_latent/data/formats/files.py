@@ -7,16 +7,16 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from mc_latent.data import mctest_formats
-from mc_latent.data.columns import Columns
-from mc_latent.data.delimited import parse_delimited
 from mc_latent.data.example import Example
-from mc_latent.data.json_formats import parse_json_document, parse_json_lines, parse_objects
-from mc_latent.data.parquet import read_parquet
-from mc_latent.data.rows import Record
-from mc_latent.data.text_files import Lines, decode_lines, display_name, filled, located, open_bytes
-from mc_latent.data.workbooks import parse_workbook
-from mc_latent.errors import InputError
+from mc_latent.data.formats import mctest
+from mc_latent.data.formats.json import parse_json_document, parse_json_lines, parse_objects
+from mc_latent.data.formats.parquet import read_parquet
+from mc_latent.data.formats.tables import parse_delimited
+from mc_latent.data.formats.text import Lines, decode_lines, filled, open_bytes
+from mc_latent.data.formats.workbooks import parse_workbook
+from mc_latent.data.rows.columns import Columns
+from mc_latent.data.rows.questions import Record
+from mc_latent.errors import InputError, display_name, located
 
 # "~$quiz.xlsx" is Excel's lock on an open workbook.
 _NOT_DATA = re.compile(
@@ -61,12 +61,12 @@ def _parse_text(
         yield from parse_json_document(lines, number, named)
     elif is_object or is_json:
         yield from parse_json_lines(lines, named)
-    elif mctest_formats.TXT_START.match(line):
-        yield from mctest_formats.parse_txt(lines)
-    elif mctest_formats.TSV_START.match(line):
-        found = [file for file in mctest_formats.answer_files(path) if file.is_file()]
-        answers = mctest_formats.read_answers(found[0]) if found and with_labels else None
-        yield from mctest_formats.parse_tsv(lines, answers)
+    elif mctest.TXT_START.match(line):
+        yield from mctest.parse_txt(lines)
+    elif mctest.TSV_START.match(line):
+        found = [file for file in mctest.answer_files(path) if file.is_file()]
+        answers = mctest.read_answers(found[0]) if found and with_labels else None
+        yield from mctest.parse_tsv(lines, answers)
     else:
         yield from parse_delimited(lines, named)
 

@@ -5,7 +5,7 @@ from itertools import islice
 from types import ModuleType
 from typing import Any, BinaryIO
 
-from mc_latent.data.text_files import unreadable_as
+from mc_latent.data.formats.text import unreadable_as
 from mc_latent.errors import import_extra
 
 _BATCH_ROWS = 1_000

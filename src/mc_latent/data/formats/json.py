@@ -7,11 +7,11 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from mc_latent.data.columns import Columns, KeyStyle, find_layout
 from mc_latent.data.example import Example
-from mc_latent.data.rows import Record
-from mc_latent.data.text_files import MAX_JSON_CHARACTERS, Lines, filled, join_lines, located
-from mc_latent.errors import InputError, brief
+from mc_latent.data.formats.text import MAX_JSON_CHARACTERS, Lines, filled, join_lines
+from mc_latent.data.rows.columns import Columns, KeyStyle, find_layout
+from mc_latent.data.rows.questions import Record
+from mc_latent.errors import InputError, brief, located
 
 MAX_NESTING = 50
 

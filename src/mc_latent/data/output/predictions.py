@@ -13,11 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, cast
 
-from mc_latent.data.output import open_binary_output, open_output
-from mc_latent.data.parquet import import_parquet, write_parquet
-from mc_latent.data.text_files import display_name
-from mc_latent.data.workbooks import write_workbook
-from mc_latent.errors import InputError
+from mc_latent.data.formats.parquet import import_parquet, write_parquet
+from mc_latent.data.formats.workbooks import write_workbook
+from mc_latent.data.output.files import open_binary_output, open_output
+from mc_latent.errors import InputError, display_name
 
 Records = Iterable[Mapping[str, Any]]
 

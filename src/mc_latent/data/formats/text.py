@@ -1,4 +1,4 @@
-"""Text files as numbered lines, and errors that say where they happened."""
+"""Text files, plain or gzipped, as numbered lines."""
 
 import gzip
 import io
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from mc_latent.data.example import MAX_PASSAGE_CHARACTERS
-from mc_latent.errors import InputError, abridge
+from mc_latent.errors import InputError, abridge, display_name, located
 
 MAX_JSON_CHARACTERS = 250_000_000
 """The longest line too, because a whole JSON array is often one line."""
@@ -24,23 +24,6 @@ _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 # Two-byte sequences of only the Latin letters and signs: Windows-1252's "É”" is another by chance.
 _DECODED_UTF8 = re.compile("[\x80-\u017f\u0800-\udc7f\udd00-\U0010ffff]")
 _RESAVE = "save the file as UTF-8"
-
-
-@contextmanager
-def located(place: object) -> Iterator[None]:
-    """Put `place` in front of any InputError raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
-def display_name(path: str | Path) -> str:
-    """What a one-line message calls this file."""
-    name = str(path)
-    if name == "-":
-        return "standard input"
-    return abridge(name if name.isprintable() else repr(name), 300)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Output files: checked before any work, then replaced whole or not at all."""
 
 import codecs
+import json
 import os
 import re
 import sys
@@ -9,15 +10,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from mc_latent.data.atomic import replacing
-from mc_latent.data.files import files_under
-from mc_latent.data.mctest_formats import answer_files
-from mc_latent.data.results import result_at
-from mc_latent.data.text_files import display_name
-from mc_latent.errors import InputError
+from boltons.fileutils import atomic_save
+
+from mc_latent.data.formats.files import files_under
+from mc_latent.data.formats.mctest import answer_files
+from mc_latent.errors import InputError, display_name
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]+)")
 _STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
+_RESULTS = {
+    "model.json": ("the checkpoint", r"model\.json|.*\.safetensors"),
+    "run.json": (
+        "the run",
+        r"run\.json|metrics\.json|config\.yaml|curve\.csv|error\.txt|resume\.state|\.lock"
+        r"|model|(model|tensorboard)/.*|predictions(/(train|dev|test|cross_validation)\.jsonl)?",
+    ),
+}
+"""By the file that marks a folder: what the folder is, and the paths in it that are its own."""
 
 
 def check_output(output: str | Path | None, *inputs: str | Path | None) -> None:
@@ -165,3 +174,41 @@ def _is_same_file(output: Path, file: Path) -> bool:
     if output.exists() and file.exists():
         return output.samefile(file)
     return file.suffix.lower() == ".ans" and _real(output) == _real(file)
+
+
+@contextmanager
+def replacing(path: Path, permissions: int | None = None) -> Iterator[BinaryIO]:
+    """Writers must take turns: the part's fixed name lets one clear what a killed one left."""
+    part = path.with_name(f".{path.name}.part")
+    saver = atomic_save(str(path), part_file=part.name, overwrite_part=True, file_perms=permissions)
+    with ExitStack() as cleanup, saver as file:
+        cleanup.callback(_discard, file, part)
+        yield file
+
+
+def _discard(file: BinaryIO, part: Path) -> None:
+    """On a full disk, `atomic_save` leaves the part behind and open."""
+    with suppress(OSError):
+        file.close()
+    with suppress(OSError):
+        part.unlink()
+
+
+def result_at(path: Path) -> str | None:
+    """The checkpoint or run that has this path as a file of its own, or would have."""
+    for folder in path.parents:
+        inside = path.relative_to(folder).as_posix()
+        for marker, (kind, own) in _RESULTS.items():
+            if re.fullmatch(own, inside, re.I) and _is_stored_format(folder / marker):
+                return f"{kind} in {display_name(folder)}"
+    return None
+
+
+def _is_stored_format(path: Path) -> bool:
+    """Tells a manifest from, say, earlier predictions that a user called model.json."""
+    try:
+        with path.open("rb") as file:
+            content = json.load(file)
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(content, dict) and "format" in content

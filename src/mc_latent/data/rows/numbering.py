@@ -11,11 +11,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, tee
 from typing import Literal
 
-from mc_latent.data.answers import only, options_that_say
 from mc_latent.data.example import Example
-from mc_latent.data.keys import Key, Row, Series
-from mc_latent.data.text_files import located
-from mc_latent.errors import InputError, brief
+from mc_latent.data.rows.keys import Key, Row, Series, only, options_that_say
+from mc_latent.errors import InputError, brief, located
 
 LOOKAHEAD = 1_000
 """How many rows may be held while waiting for a 0. A later row that disagrees is refused."""

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mc_latent.data.cells import as_text, is_blank, plain
-from mc_latent.data.columns import Layout, how_to_name, no_column
-from mc_latent.data.evidence import evidence_spans
 from mc_latent.data.example import Example
-from mc_latent.data.keys import Row, read_key
-from mc_latent.data.mctest_formats import unescape
-from mc_latent.data.options import option_list, without_markers
+from mc_latent.data.formats.mctest import unescape
+from mc_latent.data.rows.cells import as_text, evidence_spans, is_blank, plain
+from mc_latent.data.rows.columns import Layout, how_to_name, no_column
+from mc_latent.data.rows.keys import Row, read_key
+from mc_latent.data.rows.options import option_list, without_markers
 from mc_latent.errors import InputError, brief
 
 _YES_OR_NO = {"true": "Yes", "yes": "Yes", "false": "No", "no": "No"}

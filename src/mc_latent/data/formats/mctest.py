@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mc_latent.data.example import MAX_PASSAGE_CHARACTERS, Example
-from mc_latent.data.text_files import Lines, display_name, filled, located, read_lines
-from mc_latent.errors import InputError, brief
+from mc_latent.data.formats.text import Lines, filled, read_lines
+from mc_latent.errors import InputError, brief, display_name, located
 
 QUESTIONS_PER_STORY = 4
 OPTION_LETTERS = ("A", "B", "C", "D")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any, Literal
 
-from mc_latent.data.option_columns import find_lookalikes, find_option_columns
+from mc_latent.data.rows.options import find_lookalikes, find_option_columns
 from mc_latent.errors import InputError, abridge, brief
 
 NAMES = {

@@ -1,0 +1,1 @@
+"""From a row of named cells, whatever its format, to an `Example`."""
