@@ -7,6 +7,7 @@ are right often enough on every set. `hybrid` also gets its mixing weight and `a
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -78,8 +79,13 @@ def matcher_scores(reader: Reader) -> Scores:
 
 
 def mixture(weight: float) -> Scores:
-    """For decisions that were revised at a weight of 1."""
-    return lambda decision, _: decision.scores - (1 - weight) * decision.parts["language_model"]
+    """For decisions whose parts are the scores before and after a revision at a weight of 1."""
+
+    def scores(decision: Decision, _: float) -> Tensor:
+        before, after = decision.parts.values()
+        return before.lerp(after, weight).where(decision.batch.option_mask, -torch.inf)
+
+    return scores
 
 
 def fit_answerability(reader: Reader, sets: dict[str, list[Example]]) -> tuple[float, ...]:
@@ -109,7 +115,13 @@ def calibrate(name: str) -> None:
     else:
         stage.cache, weights = Cache(), WEIGHTS
         stage.weight.fill_(1)
-        sets = {each: list(map(stage.revise, decisions)) for each, decisions in sets.items()}
+        sets = {
+            name: [
+                replace(each, parts={"before": each.scores, "after": stage.revise(each).scores})
+                for each in decisions
+            ]
+            for name, decisions in sets.items()
+        }
         if stage.larger_model:
             first = load("hybrid").model.language_model
             stage.answerability, weights = first.answerability, (float(first.weight),)

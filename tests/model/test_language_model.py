@@ -123,6 +123,19 @@ def test_a_decided_question_is_answered_as_by_structured(hybrid, structured, t5)
         assert same == (margin > threshold)
 
 
+@pytest.mark.parametrize("weight", [0.25, 1])
+def test_each_part_is_what_it_adds_to_the_final_score(hybrid, structured, t5, weight):
+    reader = hybrid(t5)
+    reader.model.language_model.weight.fill_(weight)
+    batch = collate(reader.extractor.encode([canonical(each)[0] for each in EXAMPLES]))
+    parts = reader.model.parts(batch)
+    for name in ("joint_tree", "match", "smith"):
+        torch.testing.assert_close(parts[name], (1 - weight) * structured.model.parts(batch)[name])
+    reader.model.language_model.weight.fill_(1)
+    own = reader.model.decide(batch)
+    torch.testing.assert_close(parts["language_model"], weight * own)
+
+
 def test_each_plausible_option_gets_its_sentence_and_neighbours_follow():
     passage = "A. B. C. D. skipped. E. F."
     spans = [(passage.index(name), passage.index(name) + 2) for name in "ABCDEF"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import isnan, nan
 
 import numpy as np
 import torch
@@ -17,12 +16,13 @@ from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
 from mc_latent.explain.findings import Findings
 from mc_latent.explain.support import supports
 from mc_latent.features.batch import Batch, Encoded, collate
-from mc_latent.features.canonical import canonical, option_probabilities
+from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, extracting
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.features.table import Table
 from mc_latent.model.answerer import Answerer
+from mc_latent.model.decision import Decision
 from mc_latent.model.model import LANGUAGE_MODEL, Model
 from mc_latent.model.vote import VOTE
 from mc_latent.scorers.contract import Alignment, infer
@@ -40,8 +40,13 @@ class _Silent(nn.Module):
 @torch.inference_mode(False)
 @torch.no_grad()
 def explain(
-    reader: Answerer, example: Example, parsed: Mapping[str, Document], edits: Edits
+    reader: Answerer,
+    example: Example,
+    parsed: Mapping[str, Document],
+    edits: Edits,
+    made: Decision | None = None,
 ) -> Findings:
+    """A decision that was `made` gives the numbers; only its alignments are laid out anew."""
     model = _without(reader.model, edits.off)
     ordered, places = canonical(example)
     ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
@@ -55,11 +60,21 @@ def explain(
 
     with torch.enable_grad():
         differentiable = tracked(batch)
-        decision = model.decision(differentiable)
-        scores = decision.parts
+        first = model.first_decision(differentiable)
+    decision = made or (model.stage.revise(first) if model.stage else first)
+    scale = 1.0 if decision.scale is None else decision.scale.item()
+    if made and not all(
+        made.parts[name][:, : part.shape[1]].allclose(scale * part, rtol=1e-2, atol=1e-2)
+        for name, part in first.parts.items()
+    ):  # Only a model too large to keep a copy of can have changed.
+        raise InputError("the model has changed since it gave this answer; ask it again")
+    off = {name: torch.zeros_like(decision.scores) for name in edits.off}
+    decision = replace(decision, parts=decision.parts | off)
+    with torch.enable_grad():
         features = {
-            name: contributions(scorer, scores[name], differentiable.features)
+            name: contributions(scorer, scale * first.parts[name], differentiable.features)
             for name, scorer in scorers.items()
+            if name not in off
         }
 
     def unpinned(name: str, alignment: Alignment) -> Alignment:
@@ -68,65 +83,62 @@ def explain(
         return infer(scorers[name], free).alignment or alignment
 
     aligned = {
-        name: supports(alignment, unpinned(name, alignment), question, numbers)
-        for name, alignment in decision.alignments.items()
+        name: supports(alignment, unpinned(name, alignment), question, numbers, scale or 1)
+        for name, alignment in first.alignments.items()
     }
-    modules = dict(reader.model.scorers.items()) | {LANGUAGE_MODEL: reader.model.language_model}
+    modules = dict(reader.model.scorers.items()) | {LANGUAGE_MODEL: model.stage}
 
     def part(name: str, option: int) -> Part:
         place = places[option]
         return Part(
             name,
             getattr(modules.get(name), "symbol", ""),
-            scores[name][0, place].item(),
+            decision.parts[name][0, place].item(),
             features[name][place] if name in features else [],
             _marked(aligned[name][place], edits, (name, option), is_last)
             if name in aligned
             else None,
         )
 
-    if LANGUAGE_MODEL in edits.off:
-        scores = scores | {LANGUAGE_MODEL: torch.zeros_like(decision.scores)}
-    total = decision.scores[0]
-    chances = option_probabilities((total / model.temperature).softmax(-1).tolist(), places)
+    (answer,) = decision.answers([example], model.temperature)
     number_at = {sentence.start: sentence.number for sentence in sentences}
     options = [
         Option(
             example.options[option],
-            total[place].item(),
-            chances[option],
+            answer.scores[option],
+            answer.probabilities[option],
             [number_at[each.start] for each in decision.evidence(place)[0]],
-            [part(name, option) for name in scores],
+            [part(name, option) for name in decision.parts],
         )
         for option, place in enumerate(places)
     ]
     classes = [name for name in CLASSES if name in classify(question)]
     pronouns = _pronouns(question.passage.document)
-    chosen = places.index(int(total.argmax()))
-    answerable = nan if decision.answerable is None else decision.answerable[0].item()
-    seen = [] if decision.seen is None else decision.seen[0].tolist()
     return Findings(
         example,
         classes,
         sentences,
         pronouns,
         options,
-        chosen,
+        answer.chosen,
         off=tuple(sorted(edits.off)),
-        answerable=None if isnan(answerable) else answerable,
-        read=tuple(number for number, read in zip(numbers, seen, strict=False) if read),
+        answerable=answer.answerable,
+        read=tuple(number_at[each.start] for each in answer.read),
     )
 
 
 def _without(model: Model, off: frozenset[str]) -> Model:
-    """A model that shares the weights, so that the reader's own is never changed."""
-    if not off:
+    """A model that shares the weights, so that the reader's own is never changed.
+
+    VOTE and the wording rules go by the scorers that are left. With a second stage, a scorer that
+    is off only leaves the sum: it still chooses what that stage reads.
+    """
+    if not off or model.stage:
         return model
     edited = Model(
         {name: _Silent() if name in off else each for name, each in model.scorers.items()},
         model.vote and VOTE not in off,
         voters={name: each for name, each in model.voters.items() if name not in off},
-        language_model=None if LANGUAGE_MODEL in off else model.language_model,
     )
     edited.temperature = model.temperature
     return edited

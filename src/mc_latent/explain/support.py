@@ -13,7 +13,7 @@ from mc_latent.text.frames import find_frames
 
 
 def supports(
-    alignment: Alignment, unpinned: Alignment, question: Question, numbers: list[int]
+    alignment: Alignment, unpinned: Alignment, question: Question, numbers: list[int], scale: float
 ) -> list[Support]:
     """For each option of one question: its `alignment`, with the max-marginals before any pin."""
     structure, tokens = alignment.structure, question.passage.tokens
@@ -30,7 +30,7 @@ def supports(
             positions(structure, alignment.words[0, option].tolist()),
             alignment.sentences[0, option].tolist(),
             alignment.occurrences[0, option].tolist(),
-            unpinned.max_marginals[0, option].tolist(),
+            (scale * unpinned.max_marginals[0, option]).tolist(),
             strict=True,
         ):
             if position >= 0 and slot >= 0:
@@ -43,11 +43,13 @@ def supports(
                 )
         # With one state for each variable, there is no other alignment.
         alone = bool((alignment.node[0, option].isfinite().sum(-1) < 2).all())
-        found.append(_with_shares(Support(words, outline.arcs, is_last=alone), alignment, option))
+        found.append(
+            _with_shares(Support(words, outline.arcs, is_last=alone), alignment, option, scale)
+        )
     return found
 
 
-def _with_shares(support: Support, alignment: Alignment, option: int) -> Support:
+def _with_shares(support: Support, alignment: Alignment, option: int, scale: float) -> Support:
     """Each word's and each edge's part of the score. An edge that skips a word gets a new arc."""
     rows = positions(alignment.structure, alignment.words[0, option].tolist())
     heads = alignment.trees.heads[0].expand(len(alignment.words[0]), -1)[option].tolist()
@@ -59,13 +61,13 @@ def _with_shares(support: Support, alignment: Alignment, option: int) -> Support
     for position, head, own, edge in zip(rows, heads, *shares, strict=True):
         if position < 0 or words[position].sentence is None:
             continue
-        words[position] = replace(words[position], share=own)
+        words[position] = replace(words[position], share=scale * own)
         if head < 0 or alignment.edge is None:
             continue
         if (n := between.get(frozenset((rows[head], position)))) is None:
-            arcs.append(Arc(rows[head], position, "", edge))
+            arcs.append(Arc(rows[head], position, "", scale * edge))
         else:
-            arcs[n] = replace(arcs[n], share=edge)
+            arcs[n] = replace(arcs[n], share=scale * edge)
     return replace(support, words=words, arcs=arcs)
 
 

@@ -14,6 +14,7 @@ from mc_latent.explain.explaining import explain
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.steps import Step, aligned_words, as_python, refusing, scoped
 from mc_latent.model.answerer import Answerer
+from mc_latent.model.decision import Decision
 from mc_latent.text.document import Document
 
 MAX_RANK = 1000
@@ -40,10 +41,11 @@ class WhatIf(Explanation):
         example: Example,
         parsed: Mapping[str, Document] | None = None,
         edits: Edits | None = None,
+        made: Decision | None = None,
     ) -> "WhatIf":
-        """Answer and explain in one pass."""
+        """Answer and explain in one pass, or explain a decision that was already `made`."""
         parsed, edits = parsed or {}, edits or Edits()
-        facts = vars(explain(reader, example, parsed, edits))
+        facts = vars(explain(reader, example, parsed, edits, made))
         return cls(**facts, _reader=reader, _parsed=parsed, _edits=edits)
 
     def pin(

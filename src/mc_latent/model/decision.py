@@ -1,16 +1,32 @@
 """A model's verdict on a batch."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import isnan, nan
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from mc_latent.data import Example
 from mc_latent.features.batch import Batch
+from mc_latent.features.canonical import canonical, option_probabilities
 from mc_latent.model.evidence import Evidence, rank_evidence, sentences_at
 from mc_latent.scorers import Alignment
 
 TIE_TOLERANCE = 1e-6
+
+
+class Answer(NamedTuple):
+    """A decision on one question, with the options in the order that they were given in."""
+
+    example: Example
+    chosen: int
+    scores: list[float]
+    probabilities: list[float]
+    evidence: list[Evidence]
+    answerable: float | None
+    read: list[Evidence]
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,7 @@ class Decision:
 
     batch: Batch
     parts: dict[str, Tensor]
-    """[Q, O]: what each scorer, then VOTE, then the language model adds."""
+    """[Q, O]: what each scorer, then VOTE, then the second stage adds to the final score."""
     support: Tensor
     """[Q, O, S]"""
     alignments: dict[str, Alignment]
@@ -28,6 +44,8 @@ class Decision:
     """[Q, S]: the sentences that the language model read."""
     answerable: Tensor | None = None
     """[Q]: the probability that the passage settles the question."""
+    scale: Tensor | None = None
+    """[Q]: what the second stage multiplied the earlier parts by, and so their alignments."""
 
     @property
     def scores(self) -> Tensor:
@@ -43,6 +61,47 @@ class Decision:
         if self.seen is None:
             return [()] * len(self.batch)
         return sentences_at(self.batch, self._support_for(options), self.seen)
+
+    def answers(self, examples: Iterable[Example], temperature: Tensor) -> Iterator[Answer]:
+        """For the `examples` whose `canonical` forms make up the batch."""
+        scores = self.scores
+        chosen = scores.argmax(-1)
+        rows = zip(
+            chosen.tolist(),
+            scores.tolist(),
+            (scores / temperature).softmax(-1).tolist(),
+            self.evidence(chosen),
+            [nan] * len(self.batch) if self.answerable is None else self.answerable.tolist(),
+            self.read(chosen),
+            examples,
+            strict=True,
+        )
+        for best, row, chances, evidence, answerable, read, example in rows:
+            places = canonical(example)[1]
+            yield Answer(
+                example,
+                places.index(best),
+                [row[place] for place in places],
+                option_probabilities(chances, places),
+                list(evidence),
+                None if isnan(answerable) else answerable,
+                list(read),
+            )
+
+    def question(self, row: int) -> "Decision":
+        """One question's share, without features or alignments: small enough to keep."""
+
+        def sliced(owner: Any, **emptied: Any) -> Any:
+            fields = vars(owner) | emptied
+            return replace(owner, **{k: of_row(v) for k, v in fields.items() if k[0] != "_"})
+
+        def of_row(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: of_row(each) for name, each in value.items()}
+            return value[row : row + 1] if isinstance(value, Tensor | tuple) else value
+
+        batch = sliced(self.batch, features={}, trees={}, documents=())
+        return sliced(self, batch=batch, alignments={})
 
     def _support_for(self, options: Tensor | int) -> Tensor:
         return self.support[torch.arange(len(self.batch), device=self.support.device), options]

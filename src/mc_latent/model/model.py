@@ -99,8 +99,18 @@ class Model(nn.Module):
         parts = {name: score(scorer, batch) for name, scorer in self.scorers.items()}
         return total(self._voted(parts, batch), batch)
 
+    @property
+    def stage(self) -> LanguageModelScorer | None:
+        """The second stage, which reads what the scorers point to and revises their decision."""
+        return self.language_model
+
     def decision(self, batch: Batch) -> Decision:
         """The scores, their parts and the evidence, from one pass of each scorer."""
+        decision = self.first_decision(batch)
+        return decision if self.stage is None else self.stage.revise(decision)
+
+    def first_decision(self, batch: Batch) -> Decision:
+        """The decision before any second stage."""
         verdicts = {name: infer(scorer, batch) for name, scorer in self.scorers.items()}
         parts = self._voted({name: each.scores for name, each in verdicts.items()}, batch)
         support = self.temperature.new_zeros(*batch.option_mask.shape, batch.sentences.shape[1])
@@ -108,8 +118,7 @@ class Model(nn.Module):
             if verdict.support is not None:
                 support += verdict.support.detach()
         alignments = {name: each.alignment for name, each in verdicts.items() if each.alignment}
-        decision = Decision(batch, parts, support, alignments)
-        return decision if self.language_model is None else self.language_model.revise(decision)
+        return Decision(batch, parts, support, alignments)
 
     def parts(self, batch: Batch) -> dict[str, Tensor]:
         """What each scorer, VOTE and the language model add to `decide(batch)`: [Q, O] each."""

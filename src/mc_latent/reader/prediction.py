@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import InitVar, asdict, dataclass, field
-from math import isclose
 from pathlib import Path
 from typing import Any
 
 from mc_latent.data import Example
-from mc_latent.errors import InputError
 from mc_latent.explain.what_if import WhatIf
+from mc_latent.model.decision import Decision
 from mc_latent.model.evidence import Evidence
 from mc_latent.model.snapshot import Snapshot
 from mc_latent.text.document import Document
-
-_SAME_PROBABILITY = 0.005
-"""Half precision rounds a lone question and a batch apart by less than this."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +28,8 @@ class Prediction:
     read: list[Evidence] = field(default_factory=list)
     """The sentences that a language model read, in the passage's order."""
     answer: str = field(init=False)
-    origin: InitVar[tuple[Snapshot, Mapping[str, Document]] | None] = None
-    """The model that answered, and any documents given in place of text. Not a table's column."""
+    origin: InitVar[tuple[Snapshot, Mapping[str, Document], Decision] | None] = None
+    """The model that answered, any documents given in place of text, and what it decided."""
 
     def __post_init__(self, origin: Any) -> None:
         vars(self).update(answer=self.example.options[self.index], origin=origin)
@@ -56,16 +52,8 @@ class Prediction:
 
         They are those of the model as it was when it answered.
         """
-        answerer, parsed = vars(self)["origin"]
-        why = WhatIf.of(answerer, self.example, parsed)
-        pairs = zip(why.options, self.scores, self.probabilities, strict=True)
-        if not all(
-            isclose(now.score, score, rel_tol=1e-2, abs_tol=1e-2)
-            and isclose(now.probability, probability, abs_tol=_SAME_PROBABILITY)
-            for now, score, probability in pairs
-        ):
-            raise InputError("the model has changed since it gave this answer; ask it again")
-        return why
+        answerer, parsed, decision = vars(self)["origin"]
+        return WhatIf.of(answerer, self.example, parsed, made=decision)
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The picture, needing no script or network. With `path`, also save it as a page."""

@@ -1,6 +1,7 @@
 """From raw text to answers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 from mc_latent.data import Example, read_examples, read_splits
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
-from mc_latent.features.canonical import canonical, option_probabilities
+from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, chunks
 from mc_latent.model.checkpoint import SHIPPED, find_checkpoint, read_checkpoint, write_checkpoint
 from mc_latent.model.model import Model
@@ -163,28 +164,11 @@ class Reader:
     ) -> list[Prediction]:
         decision = self.model.decision(batch)
         self._snapshot = snapshot(self.model, self.extractor, self._snapshot)
-        scores = decision.scores
-        chosen = scores.argmax(-1)
-        evidence, read = decision.evidence(chosen), decision.read(chosen)
-        answerable = decision.answerable
-        chances = (scores / self.model.temperature).softmax(-1).tolist()
-        predictions = []
-        for at, (row, best) in enumerate(zip(scores.tolist(), chosen.tolist(), strict=True)):
-            example = next(originals)
-            places = canonical(example)[1]
-            predictions.append(
-                Prediction(
-                    example,
-                    places.index(best),
-                    [row[place] for place in places],
-                    option_probabilities(chances[at], places),
-                    list(evidence[at]),
-                    None if answerable is None or answerable[at].isnan() else float(answerable[at]),
-                    list(read[at]),
-                    (self._snapshot, parsed),
-                )
-            )
-        return predictions
+        answers = decision.answers(islice(originals, len(batch)), self.model.temperature)
+        return [
+            Prediction(*answer, origin=(self._snapshot, parsed, decision.question(row)))
+            for row, answer in enumerate(answers)
+        ]
 
 
 def _keyed(sources: Mapping[str, Any], reading: Mapping[str, Any]) -> dict[str, list[Example]]:

@@ -59,8 +59,9 @@ def _opinions(
     """Each question's scores before the language model, what that adds, and the answer."""
     questions = tqdm([split.encoded[at] for at in places], "language model", unit="q", delay=5)
     for batch in batches(questions):
-        parts = list(model.parts(batch.to(model.temperature.device)).values())
-        before, change = torch.stack(parts[:-1]).sum(0).cpu().numpy(), parts[-1].cpu().numpy()
+        batch = batch.to(model.temperature.device)
+        before = model.first_stage(batch)
+        before, change = (each.cpu().numpy() for each in (before, model.decide(batch) - before))
         for row, example in enumerate(batch.examples):
             count = len(example.options)
             yield before[row, :count], change[row, :count], int(batch.answer[row])

@@ -101,10 +101,15 @@ class LanguageModelScorer(nn.Module):
                     support[row] = 0
                 elif opinion.support is not None:
                     support[row, :count] = torch.from_numpy(opinion.support)
-        change = self.weight * (after.to(before) - before).where(decision.batch.option_mask, 0)
+        scale = 1 - self.weight * seen.any(-1).to(before)
+        # The normaliser moves no probability, and leaves an unread question's scores as they were.
+        own = after.to(before) + decision.scores.detach().logsumexp(-1, keepdim=True)
+        parts = {name: scale[:, None] * part for name, part in decision.parts.items()}
+        parts[self.name] = (1 - scale[:, None]) * own.where(decision.batch.option_mask, 0)
         return replace(
             decision,
-            parts={**decision.parts, self.name: change},
+            parts=parts,
+            scale=scale,
             support=support.to(before.device),
             seen=seen.to(before.device),
             answerable=None if self.plain_prompt else answerable.to(before.device),
