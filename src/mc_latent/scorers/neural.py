@@ -113,6 +113,7 @@ class NeuralScorer(LatentScorer):
 
     name = "neural"
     symbol = "h_n"
+    description = "Aligns each word of question and option to the passage word that fits it best."
     typical_facts: Tensor
     typical_states: Tensor
 
@@ -155,6 +156,10 @@ class NeuralScorer(LatentScorer):
         members = torch.cat([facts[..., :1] == 0, facts[..., :1] != 0], -1) & real
         logits = (facts @ self.importance.T).masked_fill(~members, torch.finfo(facts.dtype).min)
         return (logits.softmax(-2) * members).sum(-1)
+
+    def match_strength(self, batch: Batch) -> Tensor:
+        """[Q, O, N, K]: how alike each word and each of its tokens are, from 0 to 1."""
+        return batch.features[self._tables[1].name][..., 0]
 
     def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """On a CPU the networks skip padding, half of a batch. A GPU would wait to count it."""

@@ -54,6 +54,7 @@ class LanguageModelScorer(nn.Module):
 
     name = "language_model"
     symbol = "h_lm"
+    description = "Reads the passage, or part of it, with the question and all the options."
     weight: Tensor
 
     def __init__(
