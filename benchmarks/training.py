@@ -32,7 +32,7 @@ from mc_latent.training.initial import initial_models
 
 PAPER = Architecture(("lexical", "question_tree", "answer_tree", "frame", "sentence_pair"))
 RECIPE = Recipe(epochs=10, feature_scale=30, distance_weight=-3)
-STACK = [Run(seed, rate) for seed in range(8) for rate in (1e-3, 3e-4, 3e-3, 1e-2)]
+RUNS = [Run(seed, rate) for seed in range(8) for rate in (1e-3, 3e-4, 3e-3, 1e-2)]
 
 
 def cached_questions() -> list[Encoded]:
@@ -53,7 +53,7 @@ def with_numpy(questions: Sequence[Encoded], run: Run) -> Vectors:
 
 
 def with_library(questions: Sequence[Encoded], runs: Sequence[Run], run: Run) -> Vectors:
-    """The weights of `run`, which trains alone unless there are `runs` to stack it with."""
+    """The weights of `run`, which trains alone unless there are `runs` to train beside."""
     runs = runs or [run]
     models = [each.double() for each in initial_models(PAPER, questions, runs, RECIPE)]
     fitting = Fitting(models, questions, runs, RECIPE)
@@ -64,16 +64,16 @@ def with_library(questions: Sequence[Encoded], runs: Sequence[Run], run: Run) ->
 
 
 def print_table(questions: Sequence[Encoded], rounds: int, clock: Callable[[], float]) -> None:
-    """The trainers take turns. Each round checks the weights of another of the stack's runs."""
+    """The trainers take turns. Each round checks the weights of another of the runs."""
     trainers = {
         "NumPy transcription": (1, partial(with_numpy, questions)),
         "one fit": (1, partial(with_library, questions, [])),
-        f"{len(STACK)} fits together": (len(STACK), partial(with_library, questions, STACK)),
+        f"{len(RUNS)} fits together": (len(RUNS), partial(with_library, questions, RUNS)),
     }
     seconds: dict[str, list[float]] = {name: [] for name in trainers}
     errors = dict.fromkeys(trainers, 0.0)
     for number in range(rounds):
-        run, results = STACK[5 * number % len(STACK)], []
+        run, results = RUNS[5 * number % len(RUNS)], []
         for name, (_, train) in trainers.items():
             start = clock()
             results.append(train(run))

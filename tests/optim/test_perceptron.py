@@ -141,6 +141,18 @@ def test_resuming_is_exact(dtype, route):
     assert torch.equal(resumed.state[twin]["lag"], optimizer.state[weight]["lag"])
 
 
+def test_hooks_change_what_is_loaded_and_see_the_result():
+    weight, seen = parameter(2, dtype=torch.bfloat16), []
+    optimizer = AveragedPerceptron([weight])
+    lag = torch.tensor([1001.0, 3.0])
+    converted = optimizer.state_dict() | {"state": {0: {"lag": lag}}}
+    optimizer.register_load_state_dict_pre_hook(lambda *_: converted)
+    optimizer.register_load_state_dict_post_hook(lambda each: seen.append(each.lag(weight)))
+    optimizer.load_state_dict(torch.optim.SGD([weight]).state_dict())
+    assert torch.equal(seen[0], lag)
+    assert torch.equal(optimizer.lag(weight), lag)
+
+
 def test_bad_settings_are_named():
     for lr in (-1.0, torch.nan, torch.inf):
         with pytest.raises(InputError, match=f"lr: .* got {lr}"):

@@ -1,5 +1,6 @@
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,13 +8,14 @@ import torch
 from torch import nn
 
 from benchmarks import numpy_transcription
+from mc_latent import InputError
 from mc_latent.data import load_mctest, sample_stories
 from mc_latent.features.batch import collate
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.paper import LEXICAL, NODE, PAIR, triggers
 from mc_latent.features.structures import SENTENCE_PAIR, word_tree
 from mc_latent.features.table import Feature, Table
-from mc_latent.optim import perceptron_loss
+from mc_latent.optim import AveragedPerceptron, perceptron_loss
 from mc_latent.reader import Architecture, Model
 from mc_latent.scorers import (
     AnswerTreeScorer,
@@ -30,7 +32,7 @@ from mc_latent.text.vectors import SpacyVectors
 from mc_latent.training import Recipe, Run, Trainer
 from mc_latent.training.fitting import Fitting, fit
 from mc_latent.training.initial import initial_model, initial_models
-from mc_latent.training.stacking import is_stackable
+from mc_latent.training.splits import score_questions
 
 PAPER = Architecture(("lexical", "question_tree", "answer_tree", "frame", "sentence_pair"))
 RECIPE = Recipe(epochs=3, feature_scale=30, distance_weight=-3, use_evidence=False)
@@ -49,6 +51,7 @@ def table_of(scope, shape):
 
 ORDERED_PAIR = table_of("sentence pair", lambda x: [len(x.shortlist)] * 2)
 OCCURRENCE = table_of("state", lambda x: word_tree("a").extract(x).sentences.shape[1:])
+WORD = table_of("word", lambda x: word_tree("a").extract(x).heads.shape[1:])
 
 
 def sparse_noise(question):
@@ -88,6 +91,18 @@ def sharing_a_potential():
     return [QuestionTreeScorer(node), AnswerTreeScorer(node), LexicalScorer()]
 
 
+def tying_weights():
+    first, second = AnswerTreeScorer(), QuestionTreeScorer()
+    second.node.weight = first.node.weight
+    return [first, second]
+
+
+def hooked():
+    scorer = LexicalScorer()
+    scorer.register_forward_hook(lambda _module, _inputs, scores: 2 * scores)
+    return [scorer]
+
+
 def summed(*tables):
     return SumPotential(map(LinearPotential, tables))
 
@@ -112,11 +127,15 @@ CUSTOM = {
     "a network": lambda: [QuestionTreeScorer(Network())],
     "own forward": lambda: [Doubled()],
     "shared weights": sharing_a_potential,
+    "tied weights": tying_weights,
+    "hooked": hooked,
+    "word features": lambda: [AnswerTreeScorer(summed(NODE, WORD), candidates="matches")],
+    "frame arguments": lambda: [FrameScorer(arguments=True)],
     "frozen": lambda: [FrameScorer().requires_grad_(False), LexicalScorer()],
 }
 
 
-NOT_STACKABLE = ("not linear", "a network", "own forward")
+NOT_LINEAR = ("not linear", "a network", "own forward", "tied weights", "hooked")
 
 
 def with_fewer_options(example, count):
@@ -166,6 +185,11 @@ def check_against_transcription(questions):
     assert all(abs(expected[key] - state[key]).max() > 1e-3 for key in expected if ".1." not in key)
     assert_same_weights(trained(questions, [Run()])[0], expected)
     assert_same_weights(trained(questions, [Run(1), Run()])[1], expected)
+    stepped = Trainer(initial, questions, RECIPE, optimizer=AveragedPerceptron)
+    for _ in range(RECIPE.epochs):
+        stepped.run_epoch()
+    with stepped.result():
+        assert_same_weights(initial, expected)
 
 
 def test_equals_the_transcription(questions):
@@ -195,7 +219,7 @@ def by_autograd(model, questions, epochs, rate):
 def test_any_scorers_learn_as_by_autograd(questions, name):
     torch.manual_seed(0)
     model = Model({str(n): scorer for n, scorer in enumerate(CUSTOM[name]())}).double()
-    assert is_stackable(model) == (name not in NOT_STACKABLE)
+    assert Trainer(model, questions).is_compiled == (name not in NOT_LINEAR)
     for weight in model.parameters():
         weight.data -= 0.5  # With negative scores, padding would win if it were let in.
     runs = [Run(rate=0.5), Run(rate=0.125)]
@@ -206,12 +230,41 @@ def test_any_scorers_learn_as_by_autograd(questions, name):
     assert_same_weights(fitting.models[1], expected)
 
 
-def test_every_question_goes_through_each_scorers_own_forward(questions):
-    model, calls = initial_model(PAPER, 0), []
-    for name, scorer in model.scorers.items():
-        scorer.register_forward_hook(lambda *_, name=name: calls.append(name))
-    Trainer(model, questions, replace(RECIPE, shuffle=True)).run_epoch()
-    assert calls == list(PAPER.scorers) * len(questions)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"use_evidence": True},
+        {"shuffle": True, "without": ("cos",), "only": ("tree", "lexical")},
+        {"loss": "margin", "optimizer": "perceptron", "use_evidence": True},
+    ],
+)
+def test_the_loop_leaves_weights_and_optimizer_as_their_own_steps_would(questions, settings):
+    recipe, runs = replace(RECIPE, **settings), [Run(3, 0.002, frozenset(range(0, 42, 4)))]
+    assert sum(bool(each.example.evidence) for each in questions) > 20
+    model = initial_models(PAPER, questions, runs, recipe)[0].double()
+    compiled = Trainer(deepcopy(model), questions, recipe, runs)
+    stepped = Trainer(model, questions, recipe, runs, partial(AveragedPerceptron, lr=0.002))
+    assert compiled.is_compiled
+    assert not stepped.is_compiled
+    for _ in range(2):
+        assert compiled.run_epoch() == stepped.run_epoch()
+    expected, found = stepped.state_dict(), compiled.state_dict()
+    # The optimizer makes a weight's lag only at its first gradient.
+    assert not any(found.pop(key).any() for key in found.keys() - expected.keys())
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-10)
+
+
+def test_the_loop_scores_as_forward_does(questions):
+    models = [initial_model(PAPER, seed).double() for seed in range(2)]
+    for rows, question in zip(score_questions(models, questions), questions, strict=True):
+        batch = collate([question]).to(dtype=torch.float64)
+        np.testing.assert_allclose(rows, torch.cat([each(batch) for each in models]).detach())
+
+
+def test_a_table_that_is_too_short_is_refused(questions):
+    features = dict(questions[0].features) | {NODE.name: questions[0].features[NODE.name][:, :2]}
+    with pytest.raises(InputError, match=r"φ_n: expected a value for each \[option, sentence\]"):
+        Trainer(QuestionTreeScorer(), [replace(questions[0], features=features)])
 
 
 def test_float32_learns_as_float64_does(questions):
@@ -243,7 +296,7 @@ def test_reports_the_share_of_mistakes(questions):
 
 
 @pytest.mark.parametrize(("extra", "shuffle"), [((), True), (("sliding_window",), False)])
-def test_stacked_seeds_rates_and_folds_equal_separate_fits(questions, extra, shuffle):
+def test_seeds_rates_and_folds_equal_separate_fits(questions, extra, shuffle):
     recipe = replace(RECIPE, epochs=2, shuffle=shuffle)
     architecture = Architecture(PAPER.scorers + extra)
     runs = [

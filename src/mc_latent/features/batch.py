@@ -1,7 +1,7 @@
 """Questions as arrays, and as padded tensors."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Literal
 
@@ -10,10 +10,8 @@ import torch
 from torch import Tensor
 
 from mc_latent.data import Example
-from mc_latent.features.columns import Columns, columns
 from mc_latent.features.padding import pad
 from mc_latent.features.structures import Variables
-from mc_latent.features.table import Table
 from mc_latent.features.tokens import Tokens, tokens_of
 from mc_latent.features.trees import Trees
 from mc_latent.struct import Schedule
@@ -53,7 +51,6 @@ class Batch:
     """By structure name."""
     documents: tuple[Mapping[TextName, Sequence[Document]], ...]
     """Each question's parsed texts: one "passage" and "q", and an "a" and "q∘a" for each option."""
-    _columns: dict[tuple, Columns] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -68,22 +65,6 @@ class Batch:
     def tokens(self, text: TextName = "passage") -> Tokens:
         """A text's tokens and their offsets. `Trees.words` and `Trees.occurrences` index these."""
         return tokens_of([each[text] for each in self.documents], self.sentences.device)
-
-    def columns(self, table: Table, trees: Trees | None, dtype: torch.dtype) -> Columns:
-        """A table as the matrix that weights multiply, for the options or for these trees."""
-        is_own = trees is None or any(trees is each for each in self.trees.values())
-        kept = self._columns if is_own and self._columns is not None else {}
-        key = table.name, id(trees), dtype
-        if key not in kept:
-            values = self.features[table.name].to(dtype)
-            kept[key] = columns(values, table.scope, trees, self.option_mask.shape[1])
-        return kept[key]
-
-    def for_reuse(self) -> "Batch":
-        """A batch that lays out its `columns` only once. Its features must not change."""
-        batch = replace(self)
-        vars(batch)["_columns"] = {}
-        return batch
 
     def to(
         self,

@@ -10,9 +10,15 @@ from mc_latent.features.inputs import Input
 from mc_latent.features.question import Question
 
 Scope = Literal["option", "sentence", "sentence pair", "word", "state", "state pair"]
-"""What a feature has a value for, after its first axis (the options, or 1 if they agree):
-nothing more; [S] or [S, S] shortlisted sentences; a tree's [N] words; its [N, K] or [N, K, K]
-states."""
+AXES: dict[Scope, tuple[str, ...]] = {
+    "option": (),
+    "sentence": ("sentence",),
+    "sentence pair": ("head's sentence", "sentence"),
+    "word": ("word",),
+    "state": ("word", "state"),
+    "state pair": ("word", "head's state", "state"),
+}
+"""What indexes a table's rows, after its first axis: the options, or 1 if they agree."""
 
 
 @dataclass(frozen=True)

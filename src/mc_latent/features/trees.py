@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from math import prod
-from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,21 +10,6 @@ from torch import Tensor
 from mc_latent.features.padding import pad
 from mc_latent.features.structures import Variables
 from mc_latent.struct import Schedule
-
-_SPARSE = 0.25
-"""Below this share of real pairs, listing them costs less than scoring the padding."""
-
-
-class Pairs(NamedTuple):
-    """The pairs of states that inference reads, out of an edge potential of this `shape`."""
-
-    shape: tuple[int, ...]
-    entries: Tensor
-    """Their flat indices."""
-    states: tuple[Tensor, ...]
-    """Their question, option, variable, head's state and state."""
-    sentences: tuple[Tensor, ...]
-    """Their question, option, head's sentence and sentence."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +29,7 @@ class Trees:
     states_are_sentences: bool
     """Whether state k of every variable is sentence k."""
     has_edges: bool
-    _indices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _indices: dict[int, Tensor] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, variables: Sequence[Variables]) -> "Trees":
@@ -85,31 +68,13 @@ class Trees:
                 self._indices[count] = of_head[..., None] * count + self._slots[..., None, :]
         return _read(scores.flatten(-2), self._indices[count])
 
-    def real_pairs(self, options: int) -> Pairs | None:
-        """None unless they are few, as in word trees: one common word widens every variable."""
-        if ("pairs", options) not in self._indices:
-            listed = self.heads.is_cpu and not self.states_are_sentences
-            with torch.inference_mode(False):
-                self._indices["pairs", options] = self._list_pairs(options) if listed else None
-        return self._indices["pairs", options]
-
-    def _list_pairs(self, options: int) -> Pairs | None:
-        questions, own, nodes = self.heads.shape
-        heads = self.heads.numpy().repeat(options // own, 1)
-        sentences = self.sentences.numpy()[:, :, :nodes].repeat(options // own, 1)
-        shape = (questions, options, nodes, *sentences.shape[-1:] * 2)
-        q, o, n, k = np.nonzero((sentences >= 0) & (heads >= 0)[..., None])
-        of_head = sentences[q, o, heads[q, o, n]]
-        row, p = np.nonzero(of_head >= 0)
-        if len(row) > _SPARSE * prod(shape):
-            return None
-        q, o, n, k = q[row], o[row], n[row], k[row]
-        entries = np.ravel_multi_index((q, o, n, p, k), shape)
-        by_sentence = q, o, of_head[row, p], sentences[q, o, n, k]
-        tensor = torch.from_numpy
-        return Pairs(
-            shape, tensor(entries), (*map(tensor, (q, o, n, p, k)),), (*map(tensor, by_sentence),)
-        )
+    def read(self, scores: Tensor, axes: Sequence[str]) -> Tensor:
+        """Scores [Q, O, *axes] of a table's rows, as a node or an edge potential."""
+        if "head's sentence" in axes:
+            return self.at_sentence_pairs(scores)
+        if "sentence" in axes:
+            return self.at_sentences(scores)
+        return scores.unsqueeze(-1) if axes == ("word",) else scores
 
     def apply(self, move: Callable[[Tensor], Tensor], schedule: Schedule) -> "Trees":
         """With each tensor moved, and a schedule that was moved alike."""

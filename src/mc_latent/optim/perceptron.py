@@ -47,12 +47,8 @@ class AveragedPerceptron(Optimizer):
         # Unwrapped, because the wrapper imports the compiler, which takes as long as torch itself.
         unwrap(Optimizer.add_param_group)(self, param_group | {"steps": 0})
 
-    def step(self, closure: Callable[[], Any] | None = None, *, rows: Tensor | None = None) -> Any:
-        """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights.
-
-        Where each weight's first axis runs over separate models, `rows` is 1 for those whose mean
-        counts this step, and 0 for the others, whose gradient must be zero.
-        """
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Subtract `lr * grad` wherever there is a gradient, and count one step for all weights."""
         self._require_live_weights("step")
         loss = None
         if closure is not None:
@@ -64,16 +60,22 @@ class AveragedPerceptron(Optimizer):
                 for weight in group["params"]:
                     if weight.grad is not None:
                         self._update(weight, weight.grad, rate, steps)
-                group["steps"] = steps + (1 if rows is None else rows)
+                group["steps"] = steps + 1
         return loss
 
-    def skip(self, steps: int = 1, *, rows: Tensor | None = None) -> None:
+    def skip(self, steps: int = 1) -> None:
         """Count steps that change nothing, such as questions answered correctly."""
         self._require_live_weights("skip")
         if steps < 0 or steps != int(steps):
             raise InputError(f"skip: expected a whole number of at least 0, got {steps}")
         for group in self.param_groups:
-            group["steps"] = group["steps"] + (int(steps) if rows is None else steps * rows)
+            group["steps"] += int(steps)
+
+    def lag(self, weight: Tensor) -> Tensor:
+        """The stored distance from a weight to its mean, times the number of steps."""
+        if not self.state[weight]:
+            self.state[weight]["lag"] = torch.zeros_like(weight, dtype=_lag_dtype(weight))
+        return self.state[weight]["lag"]
 
     @contextmanager
     def averaged(self) -> Iterator[None]:
@@ -89,7 +91,7 @@ class AveragedPerceptron(Optimizer):
                     for weight in group["params"]:
                         if state := self.state.get(weight):
                             live[weight] = weight.clone()
-                            weight.add_(state["lag"] / _by_row(group["steps"], weight, least=1))
+                            weight.add_(state["lag"] / max(group["steps"], 1))
             yield
         finally:
             self._averaging = False
@@ -100,25 +102,31 @@ class AveragedPerceptron(Optimizer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Resume exactly from `state_dict()`."""
         self._require_live_weights("load_state_dict")
-        if not all("steps" in group for group in state_dict["param_groups"]):
-            raise InputError("state_dict: not an AveragedPerceptron's, as it counts no steps")
-        super().load_state_dict(state_dict)
-        # The base class rounds state to each weight's dtype, and shares it with the source.
-        for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
-            for weight, key in zip(group["params"], saved["params"], strict=True):
-                if state := state_dict["state"].get(key):
-                    lag = state["lag"].to(weight.device, _lag_dtype(weight), copy=True)
-                    self.state[weight]["lag"] = lag
+        loaded: dict[str, Any] = {}
 
-    def _update(self, weight: Tensor, grad: Tensor, rate: float, steps_before: Any) -> None:
-        state = self.state[weight]
-        if not state:
-            state["lag"] = torch.zeros_like(weight, dtype=_lag_dtype(weight))
-        lag = state["lag"]
-        if isinstance(steps_before, Tensor):
-            weight.add_(grad, alpha=-rate)
-            lag.addcmul_(grad, _by_row(steps_before, weight), value=rate)
-        elif lag.dtype == weight.dtype:
+        def check(_: Optimizer, state: dict[str, Any]) -> None:
+            if not all("steps" in group for group in state["param_groups"]):
+                raise InputError("state_dict: not an AveragedPerceptron's, as it counts no steps")
+            loaded.update(state)
+
+        def restore_lags(_: Optimizer) -> None:
+            # The base class rounds state to each weight's dtype, and shares it with the source.
+            for group, saved in zip(self.param_groups, loaded["param_groups"], strict=True):
+                for weight, key in zip(group["params"], saved["params"], strict=True):
+                    if state := loaded["state"].get(key):
+                        lag = state["lag"].to(weight.device, _lag_dtype(weight), copy=True)
+                        self.state[weight]["lag"] = lag
+
+        # As hooks, these run after the user's pre-hooks and before their post-hooks.
+        with (
+            self.register_load_state_dict_pre_hook(check),
+            self.register_load_state_dict_post_hook(restore_lags, prepend=True),
+        ):
+            super().load_state_dict(state_dict)
+
+    def _update(self, weight: Tensor, grad: Tensor, rate: float, steps_before: int) -> None:
+        lag = self.lag(weight)
+        if lag.dtype == weight.dtype:
             weight.add_(grad, alpha=-rate)
             lag.add_(grad, alpha=rate * steps_before)
         else:
@@ -129,12 +137,6 @@ class AveragedPerceptron(Optimizer):
     def _require_live_weights(self, method: str) -> None:
         if self._averaging:
             raise RuntimeError(f"{method}() inside averaged(): leave the block first")
-
-
-def _by_row(steps: int | Tensor, weight: Tensor, least: int = 0) -> Any:
-    if not isinstance(steps, Tensor):
-        return steps
-    return (steps.clamp(min=least) if least else steps).view(-1, *[1] * (weight.ndim - 1))
 
 
 def _lag_dtype(weight: Tensor) -> torch.dtype:

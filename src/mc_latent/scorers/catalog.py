@@ -118,13 +118,10 @@ def plain_attributes(module: nn.Module) -> dict[str, Any]:
 
 def catalog_name(maker: Any) -> str | None:
     """The name under which any process finds this class or table. Imports no new package."""
-    built_in = [name for name, kind in scorer_classes().items() if kind is maker]
-    installed = (
-        point.name
-        for point in entry_points(group=ENTRY_POINTS)
-        if point.module in sys.modules and point.load() is maker
-    )
-    return built_in[0] if built_in else next(installed, None)
+    if built_in := [name for name, kind in scorer_classes().items() if kind is maker]:
+        return built_in[0]
+    points = entry_points(group=ENTRY_POINTS)
+    return next((x.name for x in points if x.module in sys.modules and x.load() is maker), None)
 
 
 def is_known(name: str) -> bool:

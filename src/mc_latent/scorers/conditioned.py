@@ -17,8 +17,6 @@ _ADJUSTMENT = 0.4
 class ConditionedPotential(LinearPotential):
     """Shared weights, adjusted for some classes. "Which is not" questions have their own."""
 
-    stackable = True
-
     def __init__(self, table: Table) -> None:
         super().__init__(table)
         self.inputs += (CLASS_TABLE,)
@@ -32,6 +30,6 @@ class ConditionedPotential(LinearPotential):
         # Indexing with a list would upload it, and make the host wait for the device.
         adjusted = torch.stack(list(map(is_in, _ADJUSTED)), 1) * plain * _ADJUSTMENT
         weights = torch.cat([negated[:, None], adjusted], 1) @ self.by_class
-        weights = (weights + plain * self.weight[..., None, :]) * self.scale[..., None, :]
+        weights = (weights + plain * self.weight) * self.scale
         values = batch.features[self.table.name].to(weights.dtype)
-        return torch.einsum("qof,...qf->...qo", values, weights)
+        return torch.einsum("qof,qf->qo", values, weights)

@@ -6,8 +6,6 @@ Everything else is optional:
 - `forward(batch, marginalize=True)` sums its hidden variables out instead of maximising.
 - `infer(batch)` gives an `Inference`: its scores with what lies behind them, from one pass.
 - `overrule(scores, batch, temperature)` adds to its part once the sum and VOTE are known.
-- `stackable = True` promises that its weights may be given a first axis over several models, which
-  its scores then gain too. A subclass must say so again.
 """
 
 import inspect

@@ -24,7 +24,6 @@ class FrameScorer(LatentScorer):
 
     name = "frame"
     symbol = "h_f"
-    stackable = True
     span: ClassVar[Span] = "q"
 
     def __init__(
@@ -42,5 +41,4 @@ class AnswerFrameScorer(FrameScorer):
 
     name = "answer_frame"
     symbol = "h'_f"
-    stackable = True
     span = "a"

@@ -16,8 +16,6 @@ class PositivePotential(LinearPotential):
     Beside other scorers a free weight can turn negative, and then aligns words to be far apart.
     """
 
-    stackable = True
-
     def effective_weight(self) -> Tensor:
         return _TYPICAL_WEIGHT * self.weight.exp() * self.scale
 
@@ -27,7 +25,6 @@ class JointTreeScorer(LatentScorer):
 
     name = "joint_tree"
     symbol = "h_j"
-    stackable = True
 
     def __init__(self, node: nn.Module | None = None, edge: nn.Module | None = None) -> None:
         super().__init__(

@@ -17,8 +17,6 @@ class LatentScorer(nn.Module):
     option gains nothing by its length.
     """
 
-    stackable = True
-
     def __init__(
         self, structure: Structure, node: nn.Module | None, edge: nn.Module | None
     ) -> None:

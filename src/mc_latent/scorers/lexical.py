@@ -1,14 +1,13 @@
 """The lexical matching model h_g: Equation 5."""
 
-from torch import Tensor, nn
+from torch import nn
 
-from mc_latent.features.batch import Batch
 from mc_latent.features.negation import with_negation
 from mc_latent.features.paper.lexical import Windows, lexical_table
-from mc_latent.scorers.potentials import LinearPotential
+from mc_latent.scorers.potentials import LinearPotential, OptionScorer
 
 
-class LexicalScorer(nn.Module):
+class LexicalScorer(OptionScorer):
     """h_g: similarity between the hypothesis and the whole passage, with no hidden variable.
 
     The defaults are Table 2 as printed; `model=paper` states the readings that do best. With
@@ -17,7 +16,6 @@ class LexicalScorer(nn.Module):
 
     name = "lexical"
     symbol = "h_g"
-    stackable = True
 
     def __init__(
         self,
@@ -29,14 +27,9 @@ class LexicalScorer(nn.Module):
         mean_cosine: bool = False,
         negation: bool = False,
     ) -> None:
-        super().__init__()
         if potential is None:
             table = lexical_table(windows, ngrams_apart, absolute_gap, mean_cosine)
             potential = LinearPotential(with_negation(table) if negation else table)
-        self.potential = potential
+        super().__init__(potential)
         self.windows, self.ngrams_apart = windows, ngrams_apart
         self.absolute_gap, self.mean_cosine, self.negation = absolute_gap, mean_cosine, negation
-
-    def forward(self, batch: Batch) -> Tensor:
-        """[Q, O] scores."""
-        return self.potential(batch)

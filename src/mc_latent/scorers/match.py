@@ -1,35 +1,28 @@
 """The `structured` model's scorer of whole options."""
 
 import torch
-from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
 from mc_latent.features.structured import OPTION_MATCH
 from mc_latent.features.structured.relevance import RELEVANCE
 from mc_latent.scorers.conditioned import ConditionedPotential
 from mc_latent.scorers.contract import Inference
-from mc_latent.scorers.potentials import LinearPotential
+from mc_latent.scorers.potentials import LinearPotential, OptionScorer
 
 _SUPPORT = 4.0
 """Against one point from each other scorer: relevance ranks sentences best."""
 
 
-class MatchScorer(nn.Module):
+class MatchScorer(OptionScorer):
     """h_m: how an option's words lie in the passage, beside the question's and its rivals'."""
 
     name = "match"
     symbol = "h_m"
-    stackable = True
 
     def __init__(self, *, by_class: bool = True) -> None:
-        super().__init__()
-        self.potential = (ConditionedPotential if by_class else LinearPotential)(OPTION_MATCH)
+        super().__init__((ConditionedPotential if by_class else LinearPotential)(OPTION_MATCH))
         self.by_class = by_class
         self.inputs = (RELEVANCE,)
-
-    def forward(self, batch: Batch) -> Tensor:
-        """[Q, O] scores."""
-        return self.potential(batch)
 
     def infer(self, batch: Batch) -> Inference:
         """The scores, and points of support shared among the sentences by their relevance."""

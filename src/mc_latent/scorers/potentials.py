@@ -4,19 +4,17 @@ import torch
 from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
-from mc_latent.features.columns import Columns
-from mc_latent.features.table import Table
+from mc_latent.features.table import AXES, Table
 from mc_latent.features.trees import Trees
 
 
 class LinearPotential(nn.Module):
     """A weight for each feature of a table, drawn from U[0, 1] as in Algorithm 2.
 
-    A feature counts as `weight * scale + prior`. `weight` may be given a first axis, with a
-    row for each of several independent models; the scores then gain it too.
+    A feature counts as `weight * scale + prior`, and a state scores the row of features that the
+    table's scope gives it. Sums and trees of these are what the compiled perceptron trains.
     """
 
-    stackable = True
     scale: Tensor
     prior: Tensor
 
@@ -34,8 +32,8 @@ class LinearPotential(nn.Module):
         return torch.addcmul(self.prior, self.weight, self.scale)
 
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
-        columns = batch.columns(self.table, trees, self.weight.dtype)
-        return columns.spread(columns.weighed(self.effective_weight()))
+        scores = batch.features[self.table.name].to(self.weight.dtype) @ self.effective_weight()
+        return scores if trees is None else trees.read(scores, AXES[self.table.scope])
 
     def extra_repr(self) -> str:
         return f"{self.table.name}, {len(self.table.features)} features"
@@ -44,16 +42,18 @@ class LinearPotential(nn.Module):
 class SumPotential(nn.ModuleList):
     """Several potentials, added up."""
 
-    stackable = True
-
     def forward(self, batch: Batch, trees: Trees | None = None) -> Tensor:
-        linear = [each for each in self if type(each) is LinearPotential]
-        if len(linear) == len(self):
-            laid_out = [batch.columns(each.table, trees, each.weight.dtype) for each in linear]
-            # Where the same few entries are real, the padding is filled in only once.
-            if all(each.entries is laid_out[0].entries is not None for each in laid_out):
-                weights = [each.effective_weight() for each in linear]
-                first, *rest = map(Columns.weighed, laid_out, weights)
-                return laid_out[0].spread(sum(rest, first))
         first, *rest = (potential(batch, trees) for potential in self)
         return sum(rest, first)
+
+
+class OptionScorer(nn.Module):
+    """A scorer with no hidden variable: one potential over whole options."""
+
+    def __init__(self, potential: nn.Module) -> None:
+        super().__init__()
+        self.potential = potential
+
+    def forward(self, batch: Batch) -> Tensor:
+        """[Q, O] scores."""
+        return self.potential(batch)

@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor, nn
 
 from mc_latent.data import Example, load_mctest, read_examples, read_scores
 from mc_latent.errors import InputError
-from mc_latent.features.batch import Batch
 from mc_latent.features.canonical import canonical
 from mc_latent.features.question import Question
 from mc_latent.features.table import Feature, Table
-from mc_latent.scorers.potentials import LinearPotential
+from mc_latent.scorers.potentials import LinearPotential, OptionScorer
 
 _SPLIT_IN_NAME = re.compile(r"(mc160|mc500)\.(train|dev|test)")
 
@@ -35,7 +33,7 @@ def scores_for(path: str | Path, examples: list[Example]) -> list[tuple[float, .
     return rows
 
 
-class ScoreFileScorer(nn.Module):
+class ScoreFileScorer(OptionScorer):
     """Looks each question up by its text. `weight` is learned unless it is given.
 
     A score file holds only numbers, so `questions` names each one's data file. It can be left out
@@ -44,7 +42,6 @@ class ScoreFileScorer(nn.Module):
 
     name = "score_file"
     symbol = "file"
-    stackable = True
 
     def __init__(
         self,
@@ -53,7 +50,6 @@ class ScoreFileScorer(nn.Module):
         questions: tuple[str, ...] = (),
         weight: float | None = None,
     ) -> None:
-        super().__init__()
         if not files:
             raise InputError("scorer score_file needs the setting files, a list of score files")
         if questions and len(questions) != len(files):
@@ -73,11 +69,7 @@ class ScoreFileScorer(nn.Module):
                 known[key] = {_squeeze(option): score for score, option in ranked}
         digest = hashlib.sha256(repr(known).encode()).hexdigest()[:16]
         feature = Feature("score", "others", partial(_look_up, known, ", ".join(files)), weight)
-        self.potential = LinearPotential(Table(f"score file {digest}", "option", (feature,)))
-
-    def forward(self, batch: Batch) -> Tensor:
-        """[Q, O] scores."""
-        return self.potential(batch)
+        super().__init__(LinearPotential(Table(f"score file {digest}", "option", (feature,))))
 
 
 def _named_split(path: str) -> list[Example]:

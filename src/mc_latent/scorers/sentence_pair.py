@@ -21,7 +21,6 @@ class SentencePairScorer(LatentScorer):
 
     name = "sentence_pair"
     symbol = "h_s"
-    stackable = True
 
     def __init__(
         self,

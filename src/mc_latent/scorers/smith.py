@@ -4,30 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from mc_latent.features.batch import Batch
 from mc_latent.features.smith import COMPONENTS, RICHARDSON, Reading, sentence_table, smith_table
 from mc_latent.features.table import Table
 from mc_latent.scorers.contract import Inference
-from mc_latent.scorers.potentials import LinearPotential
+from mc_latent.scorers.potentials import LinearPotential, OptionScorer
 
 
-class _Matcher(nn.Module):
+class _Matcher(OptionScorer):
     """A table under given weights. Unless they are `fixed`, all but the zeros are learned."""
 
     def __init__(self, table: Table, weights: Sequence[float], fixed: bool, stemming: bool) -> None:
-        super().__init__()
         features = tuple(
             replace(feature, prior=weight if fixed or weight == 0 else None)
             for feature, weight in zip(table.features, weights, strict=True)
         )
-        self.potential = LinearPotential(replace(table, features=features))
+        super().__init__(LinearPotential(replace(table, features=features)))
         self.inputs = (sentence_table(stemming),)
-
-    def forward(self, batch: Batch) -> Tensor:
-        """[Q, O] scores."""
-        return self.potential(batch)
 
     def infer(self, batch: Batch) -> Inference:
         """The scores, and one point of support that the two best sentences share by overlap."""
@@ -45,7 +40,6 @@ class SmithScorer(_Matcher):
 
     name = "smith"
     symbol = "Smith"
-    stackable = True
 
     def __init__(
         self,
@@ -79,7 +73,6 @@ class SlidingWindowScorer(_Matcher):
 
     name = "sliding_window"
     symbol = "SW"
-    stackable = True
 
     def __init__(self, *, distance: float = 1.0, fixed: bool = False) -> None:
         super().__init__(RICHARDSON, [1.0, distance], fixed, stemming=False)

@@ -60,7 +60,6 @@ class QuestionTreeScorer(_TreeScorer):
 
     name = "question_tree"
     symbol = "h_t"
-    stackable = True
     span = "q"
 
 
@@ -69,5 +68,4 @@ class AnswerTreeScorer(_TreeScorer):
 
     name = "answer_tree"
     symbol = "h'_t"
-    stackable = True
     span = "a"

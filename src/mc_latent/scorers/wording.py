@@ -13,7 +13,6 @@ class WordingScorer(nn.Module):
 
     name = "wording"
     symbol = "h_w"
-    stackable = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,12 +23,11 @@ class WordingScorer(nn.Module):
         return torch.zeros_like(batch.features[CLAIM.name][..., 0])
 
     def overrule(self, scores: Tensor, batch: Batch, temperature: Tensor) -> Tensor:
-        """What to add to `scores` [..., Q, O], whose softmax is at `temperature` [...]."""
+        """What to add to `scores` [Q, O], whose softmax is at `temperature`."""
         claim, others = (batch.features[each.name][..., 0].detach() for each in self.inputs)
         logs = claim.where(claim < 0, others)
-        ruled, scale = logs < 0, temperature[..., None, None]
-        scores = scores.detach()
-        rest = (scores / scale).masked_fill(ruled, -torch.inf).logsumexp(-1, keepdim=True)
+        ruled, scores = logs < 0, scores.detach()
+        rest = (scores / temperature).masked_fill(ruled, -torch.inf).logsumexp(-1, keepdim=True)
         left = 1 - (logs.exp() * ruled).sum(-1, keepdim=True)
         level = (rest - left.log()).where(rest.isfinite(), 0)
-        return (scale * (logs + level) - scores).where(ruled, 0)
+        return (temperature * (logs + level) - scores).where(ruled, 0)

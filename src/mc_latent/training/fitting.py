@@ -1,11 +1,11 @@
-"""Many seeds, rates and folds an epoch at a time: stacked where the modules allow, else in turn."""
+"""Many seeds, rates and folds an epoch at a time. Those in the compiled loop share the cores."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import msgspec
 import torch
-from boltons.iterutils import bucketize
 from torch import Tensor
 
 from mc_latent.errors import InputError
@@ -13,9 +13,9 @@ from mc_latent.features.batch import Encoded
 from mc_latent.model.model import Architecture, Model
 from mc_latent.training.initial import initial_models
 from mc_latent.training.lessons import Lessons
+from mc_latent.training.linear import LinearModel
 from mc_latent.training.recipe import Recipe, Run
 from mc_latent.training.splits import Split
-from mc_latent.training.stacking import is_stackable, stack, unstack
 from mc_latent.training.trainer import MakeOptimizer, Trainer, learned_weights, under
 
 
@@ -44,22 +44,17 @@ class Fitting:
         self._best_epoch = torch.zeros(len(runs), dtype=torch.long)
         self._graded: tuple[int, int, list[float]] = 0, 0, []
         self._latest = deepcopy(self.models) if self._dev else self.models
-        online = recipe.optimizer_name == "perceptron" and recipe.step_size == 1 and not optimizer
-        together = online and recipe.loss in ("perceptron", "margin") and is_stackable(models[0])
-        groups = bucketize(
-            range(len(runs)), lambda n: (recipe.shuffles and runs[n].seed) if together else n
-        )
-        self._trainers: list[tuple[Trainer, list[int], list[Model]]] = []
-        lessons = Lessons(questions)
-        for rows in groups.values():
-            for sums in zip(*(self._latest[row].trainees() for row in rows), strict=True):
-                if learned_weights(sums[0], recipe):
-                    copy = stack(sums)
-                    # In float64, stacking changes no decision. Apple's GPUs have none.
-                    if together and not copy.temperature.is_mps:
-                        copy.double()
-                    trainer = Trainer(copy, lessons, recipe, [runs[n] for n in rows], optimizer)
-                    self._trainers.append((trainer, rows, list(sums)))
+        self._trainers: list[tuple[Trainer, int, Model]] = []
+        lessons = Lessons(questions, recipe)
+        for row, model in enumerate(self._latest):
+            for trainee in model.trainees():
+                if learned_weights(trainee, recipe):
+                    live = deepcopy(trainee)
+                    # Rounding between epochs would change which later answers are wrong.
+                    if recipe.is_online and LinearModel.of(live):
+                        live.double()
+                    trainer = Trainer(live, lessons, recipe, [runs[row]], optimizer)
+                    self._trainers.append((trainer, row, trainee))
 
     @property
     def is_finished(self) -> bool:
@@ -67,12 +62,15 @@ class Fitting:
 
     def run_epoch(self) -> list[float]:
         """One pass over the questions. Returns each run's share of mistakes; NaN once it stops."""
-        mistakes: dict[int, float] = {}
         going = self._going()
-        for trainer, rows, _ in self._trainers:
-            if going[rows].any():
-                # A run's voters come after its sum, whose mistakes are the ones to report.
-                mistakes = dict(zip(rows, trainer.run_epoch(), strict=True)) | mistakes
+        trainers = {trainer: row for trainer, row, _ in self._trainers if going[row]}
+        if all(each.is_compiled for each in trainers):
+            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+                shares = list(pool.map(Trainer.run_epoch, trainers))
+        else:
+            shares = [each.run_epoch() for each in trainers]
+        # A run's voters come after its sum, whose mistakes are the ones to report.
+        mistakes = dict(zip(reversed(trainers.values()), reversed(shares), strict=True))
         self.epoch += 1
         self._publish()
         if self._dev:
@@ -80,7 +78,7 @@ class Fitting:
                 if going[row] and accuracy > self._best_accuracy[row]:
                     self._best_accuracy[row], self._best_epoch[row] = accuracy, self.epoch
                     self.models[row].load_state_dict(self._latest[row].state_dict())
-        return [mistakes[row] if going[row] else torch.nan for row in range(len(self.models))]
+        return [mistakes[row][0] if going[row] else torch.nan for row in range(len(self.models))]
 
     def accuracies(self, split: Split) -> list[float]:
         """Each run's percent right after the last epoch, before any language model."""
@@ -112,9 +110,9 @@ class Fitting:
         return self.epoch - self._best_epoch < (self._recipe.patience or torch.inf)
 
     def _publish(self) -> None:
-        for trainer, _, sums in self._trainers:
+        for trainer, _, trainee in self._trainers:
             with trainer.result() as trained:
-                unstack(trained, sums)
+                trainee.load_state_dict(trained.state_dict())
 
 
 def fit(

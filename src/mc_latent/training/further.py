@@ -80,9 +80,8 @@ def train_further(
 @torch.no_grad()
 def _is_learnt(model: Model, questions: Sequence[Encoded], recipe: Recipe) -> bool:
     """Whether each answer is right, with its best alignment in the marked sentences."""
-    lessons = Lessons(questions).of(range(len(questions)), recipe, model.temperature)
-    for batch, taught in lessons:
-        right = model(taught or batch).gather(1, batch.answer[:, None])
+    for batch, _, held in Lessons(questions, recipe).of(range(len(questions)), model.temperature):
+        right = model(held or batch).gather(1, batch.answer[:, None])
         if not best_options(torch.cat([right, model(batch)], 1))[:, 0].all():
             return False
     return True

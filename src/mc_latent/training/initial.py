@@ -7,6 +7,7 @@ import torch
 
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Encoded
+from mc_latent.features.padding import pad
 from mc_latent.features.paper import sentence_distance
 from mc_latent.model.model import Architecture, Model
 from mc_latent.scorers import LinearPotential
@@ -43,7 +44,7 @@ def initial_models(
             if path in trained:
                 continue
             if (name := potential.table.name) not in variances:
-                variances[name] = np.stack([_variance(each.features[name]) for each in questions])
+                variances[name] = _variances([each.features[name] for each in questions])
             spread = np.sqrt(np.delete(variances[name], list(run.held_out), 0).mean(0))
             _prepare(potential, spread, recipe)
         switch_off(model, recipe.without)
@@ -84,7 +85,8 @@ def _take_weights(model: Model, start: Model) -> None:
     model.temperature.copy_(start.temperature)
 
 
-def _variance(values: np.ndarray) -> np.ndarray:
-    """Across options, of each feature's best value: it is the best state that gets scored."""
-    by_feature = np.moveaxis(values, -1, 1).reshape(len(values), values.shape[-1], -1)
-    return np.ascontiguousarray(by_feature).max(-1).var(0, dtype=np.float64)
+def _variances(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """[Q, F]: across options, of each feature's best value. It is the best state that is scored."""
+    rows = (each.reshape(len(each), -1, each.shape[-1]) for each in tables)
+    best = [np.ascontiguousarray(each.swapaxes(1, 2)).max(-1) for each in rows]
+    return np.nanvar(pad(best, np.nan), 1, np.float64)

@@ -1,17 +1,19 @@
-"""Training questions as the batches of each step, with what their marked evidence teaches."""
+"""The training questions, in the order and the layout that each run reads them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from boltons.iterutils import chunked
 from torch import Tensor
 
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
+from mc_latent.features.padding import pad
+from mc_latent.features.trees import Trees
+from mc_latent.training.evidence import held_to_evidence, marked_sentences
+from mc_latent.training.linear import LinearForm, Packed, pack
 from mc_latent.training.recipe import Recipe, Run
 
 
@@ -19,101 +21,65 @@ class Lesson(NamedTuple):
     """A batch, or a piece of one that would be huge when padded."""
 
     batch: Batch
-    taught: Batch | None
-    """The batch with its alignments held to the marked evidence, if there is any."""
-
-
-class Step(NamedTuple):
-    """What lies between two updates of the weights."""
-
-    lessons: list[Lesson]
-    learners: Tensor | None
-    """[runs]: which of a stack's runs learn from it; None if all do."""
+    marked: Tensor | None = None
+    """[Q, S]: the sentences marked as evidence, if there are any."""
+    held: Batch | None = None
+    """The batch with its alignments held to those."""
 
 
 class Lessons:
-    """Makes batches of training questions. Runs that share it share the batches that recur."""
+    """Runs that share it share the layouts that recur."""
 
-    def __init__(self, questions: Sequence[Encoded]) -> None:
+    def __init__(self, questions: Sequence[Encoded], recipe: Recipe) -> None:
         for number, question in enumerate(questions, 1):
             if question.example.answer is None:
                 raise InputError(f"training question {question.example.id or number} has no answer")
-        self.questions = questions
-        self._kept: dict[tuple, list[Lesson]] = {}
+        self.questions, self._recipe = questions, recipe
+        self._batches: dict[tuple, list[Lesson]] = {}
+        self._packed: dict[LinearForm, Packed] = {}
 
-    def of(self, places: Sequence[int], recipe: Recipe, like: Tensor) -> list[Lesson]:
+    def order(self, run: Run, epoch: int) -> list[int]:
+        """The positions of the questions that a run learns from in an epoch."""
+
+        def lot(place: int) -> bytes:
+            """Drawn from the text, so that holding others out does not reorder the rest."""
+            example = self.questions[place].example
+            key = run.seed, epoch, example.passage[:100], example.question, example.options
+            return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
+
+        places = [place for place in range(len(self.questions)) if place not in run.held_out]
+        if not places:
+            raise InputError("there is no question to train on")
+        return sorted(places, key=lot) if self._recipe.shuffles else places
+
+    def packed(self, form: LinearForm) -> Packed:
+        """All the questions, for the compiled loop."""
+        if form not in self._packed:
+            self._packed[form] = pack(form, self.questions, self._recipe.use_evidence)
+        return self._packed[form]
+
+    def of(self, places: Sequence[int], like: Tensor) -> list[Lesson]:
         """These questions, on the device and in the precision of `like`."""
         key = *places, like.device, like.dtype
-        if key in self._kept:
-            return self._kept[key]
-        questions, lessons = [self.questions[place] for place in places], []
-        if recipe.step_size > 1:
-            # Like sizes go together, so that a step that must be split is padded least.
-            questions.sort(key=lambda question: len(question.sentences))
-        for batch in batches(questions, len(questions)):
-            moved = batch.to(like.device, like.dtype).for_reuse()
-            marked = recipe.use_evidence and any(each.evidence for each in batch.examples)
-            taught = held_to_evidence(moved).for_reuse() if marked and batch.trees else None
-            lessons.append(Lesson(moved, taught))
-        if recipe.step_size == 1 or not recipe.shuffles:
-            self._kept[key] = lessons
+        if key in self._batches:
+            return self._batches[key]
+        # Like sizes go together, so that a step that must be split is padded least.
+        left = sorted((self.questions[at] for at in places), key=lambda each: len(each.sentences))
+        lessons = []
+        for batch in batches(left, len(left)):
+            own, left = left[: len(batch)], left[len(batch) :]
+            lessons.append(self._lesson(batch.to(like.device, like.dtype), own))
+        if self._recipe.step_size == 1 or not self._recipe.shuffles:
+            self._batches[key] = lessons
         return lessons
 
-
-class Curriculum:
-    """The steps of each epoch, `size` questions each, for one run or for a stack."""
-
-    def __init__(
-        self, lessons: Lessons, runs: Sequence[Run], recipe: Recipe, like: Tensor, size: int
-    ) -> None:
-        self._lessons, self._recipe, self._like, self._size = lessons, recipe, like, size
-        self._seed = runs[0].seed
-        learns = np.ones((len(lessons.questions), len(runs)), bool)
-        for column, run in enumerate(runs):
-            learns[list(run.held_out), column] = False
-        self.counts = learns.sum(0)
-        """How many questions each run learns from."""
-        if not self.counts.all():
-            raise InputError("there is no question to train on")
-        self._places = np.flatnonzero(learns.any(1)).tolist()
-        alike = len({run.held_out for run in runs}) == 1
-        self._learners = None if alike else torch.from_numpy(learns).to(like, non_blocking=True)
-
-    def __len__(self) -> int:
-        return -(-len(self._places) // self._size)
-
-    def steps(self, epoch: int) -> Iterator[Step]:
-        order = self._places
-        if self._recipe.shuffles:
-            order = sorted(order, key=lambda place: self._lot(place, epoch))
-        for places in chunked(order, self._size):
-            learners = None if self._learners is None else self._learners[places[0]]
-            yield Step(self._lessons.of(places, self._recipe, self._like), learners)
-
-    def _lot(self, place: int, epoch: int) -> bytes:
-        """Drawn from the question's text, so that holding others out does not reorder the rest."""
-        example = self._lessons.questions[place].example
-        key = self._seed, epoch, example.passage[:100], example.question, example.options
-        return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
-
-
-def held_to_evidence(batch: Batch) -> Batch:
-    """Each variable keeps the states that put most of its words in the marked sentences.
-
-    So a word with no candidate there stays free, as do the words of a question with no marks.
-    """
-    spans = np.zeros((len(batch), 1 + max(len(each.evidence) for each in batch.examples), 2), int)
-    for row, example in zip(spans, batch.examples, strict=True):
-        row[: len(example.evidence)] = np.reshape(example.evidence, (-1, 2))
-    marks = torch.from_numpy(spans).to(batch.sentences.device, non_blocking=True)[:, None]
-    sentences = batch.sentences[:, :, None]
-    overlaps = sentences[..., 0].maximum(marks[..., 0]) < sentences[..., 1].minimum(marks[..., 1])
-    marked = overlaps.any(-1)[:, None].long()
-    held = {}
-    for name, trees in batch.trees.items():
-        inside = trees.at_sentences(marked) * (trees.sentences >= 0)
-        if trees.heads.shape[-1] == 1:
-            inside = inside.sum(-2, keepdim=True)
-        inside = inside.where(trees.allowed, -1)
-        held[name] = replace(trees, allowed=trees.allowed & (inside == inside.amax(-1, True)))
-    return replace(batch, trees=held)
+    def _lesson(self, batch: Batch, questions: Sequence[Encoded]) -> Lesson:
+        if not (self._recipe.use_evidence and any(each.evidence for each in batch.examples)):
+            return Lesson(batch)
+        device = batch.answer.device
+        marked = torch.from_numpy(pad(list(map(marked_sentences, questions)), False))
+        held = [held_to_evidence(each).variables for each in questions]
+        trees = {name: Trees.of([each[name] for each in held]) for name in batch.trees}
+        return Lesson(
+            batch, marked.to(device, non_blocking=True), replace(batch, trees=trees).to(device)
+        )

@@ -53,6 +53,12 @@ class Recipe:
     def shuffles(self) -> bool:
         return self.optimizer_name != "perceptron" if self.shuffle is None else self.shuffle
 
+    @property
+    def is_online(self) -> bool:
+        """Whether this is Algorithm 2, or its form with a margin."""
+        hinge = self.loss in ("perceptron", "margin")
+        return hinge and self.optimizer_name == "perceptron" and self.step_size == 1
+
     def check(self, model: Model) -> None:
         """Refuse settings that cannot work, without looking at any data."""
         for key, least in {"epochs": 0, "weight_decay": 0, "batch_size": 1, "patience": 1}.items():

@@ -16,8 +16,8 @@ from mc_latent.features.extractor import Extractor
 from mc_latent.features.padding import pad
 from mc_latent.model.decision import best_options
 from mc_latent.model.model import Model
+from mc_latent.training.linear import LinearModel, pack
 from mc_latent.training.metrics import accuracy
-from mc_latent.training.stacking import is_stackable, stack
 
 
 def encode(
@@ -35,14 +35,18 @@ def score_questions(
 ) -> list[np.ndarray]:
     """Each question's [models, options] scores. Unless `revised`, no language model reads."""
     revised = revised and models[0].language_model is not None
-    together = len(models) > 1 and not revised and is_stackable(models[0])
-    judges, like = [stack(models)] if together else models, models[0].temperature
-    rows = []
-    for batch in batches(questions):
-        batch = batch.to(like.device, like.dtype)
-        each = [model.decide(batch) if revised else model.first_stage(batch) for model in judges]
-        scores = (each[0] if together else torch.stack(each)).expand(len(models), -1, -1).cpu()
-        rows += [scores[:, n, : len(q.options)].numpy() for n, q in enumerate(batch.examples)]
+    like, linear = models[0].temperature, list(map(LinearModel.of, models))
+    overruled = any(hasattr(each, "overrule") for each in models[0].scorers.values())
+    is_sum = not (revised or overruled or any(model.vote for model in models))
+    if is_sum and all(each and each.form == linear[0].form for each in linear):  # type: ignore[union-attr]
+        packed = pack(linear[0].form, questions)  # type: ignore[union-attr]
+        blocks = [torch.from_numpy(np.stack([x.scores(packed) for x in linear if x], 1)).to(like)]
+    else:
+        score = Model.decide if revised else Model.first_stage
+        moved = (batch.to(like.device, like.dtype) for batch in batches(questions))
+        blocks = [torch.stack([score(model, batch) for model in models], 1) for batch in moved]
+    padded = (row for block in blocks for row in block.cpu().numpy())
+    rows = [row[:, : len(q.example.options)] for row, q in zip(padded, questions, strict=True)]
     if any(np.isnan(row).any() or np.isposinf(row).any() for row in rows):
         raise InputError("the scores are not finite; if training diverged, try a lower rate")
     return rows

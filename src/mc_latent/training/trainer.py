@@ -1,4 +1,4 @@
-"""The one training loop: any module, through its own `forward`."""
+"""Training one model: by the compiled perceptron if it is linear, else through autograd."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from boltons.iterutils import chunked
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -18,15 +19,13 @@ from mc_latent.optim import (
     marginal_likelihood_loss,
     perceptron_loss,
 )
-from mc_latent.training.lessons import Curriculum, Lesson, Lessons, Step
+from mc_latent.training.lessons import Lesson, Lessons
+from mc_latent.training.linear import LinearModel
 from mc_latent.training.recipe import Recipe, Run
-from mc_latent.training.stacking import is_stackable
 
 MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 """From parameter groups to an optimizer, such as `partial(torch.optim.RMSprop, lr=0.01)`."""
 
-_LOOKAHEAD = 3
-"""About the questions between two mistakes. More would only add padding."""
 _EVIDENCE_WEIGHT = 0.15
 """Beside a likelihood. At 1, `neural` lost accuracy and evidence precision in cross-validation."""
 _LOSSES: dict[str, Callable[..., Tensor]] = {
@@ -35,17 +34,21 @@ _LOSSES: dict[str, Callable[..., Tensor]] = {
     "softmax": marginal_likelihood_loss,
     "marginal_likelihood": marginal_likelihood_loss,
 }
+_MARGINS = {"perceptron": 0.0, "margin": 1.0}
 _TORCH_OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "sgd": torch.optim.SGD}
 
 
 class Trainer:
     """Trains a scorer or a `Model` in place, an epoch at a time, on its own device and dtype.
 
+    Algorithm 2 on a sum of `LinearPotential`s runs as one compiled loop on the CPU, and leaves the
+    weights and the optimizer as their own steps would. Anything else goes through `forward`.
+
     Args:
         module: Any module from a `Batch` to scores.
         questions: From `Extractor.encode`.
         recipe: The loss, the optimizer, the batches and the number of epochs.
-        runs: The seed and the rate. Several need a `stack` of as many models, and the perceptron.
+        runs: One `Run`: the seed and the rate.
         optimizer: Your own, or a function that makes it, in place of the recipe's. Its rate is
             left alone, while that of the recipe's torch optimizer falls linearly to 0.
     """
@@ -58,17 +61,17 @@ class Trainer:
         runs: Sequence[Run] = (Run(),),
         optimizer: Optimizer | MakeOptimizer | None = None,
     ) -> None:
+        if len(runs) != 1:
+            raise InputError(f"runs: a Trainer takes one, not {len(runs)}; `fit` takes several")
         self.model = module if isinstance(module, Model) else Model({"scorer": module})
         self.epoch = 0
-        lessons = questions if isinstance(questions, Lessons) else Lessons(questions)
-        self._recipe, self._seed = recipe, runs[0].seed
+        self._lessons = questions if isinstance(questions, Lessons) else Lessons(questions, recipe)
+        self._recipe, self._run = recipe, runs[0]
         self._weights = learned_weights(self.model, recipe)
         if not self._weights:
             raise InputError("the model has no weight to learn")
-        like = next(iter(self._weights.values())).detach()
-        # Each run of a stack has its own rate, which therefore weighs its loss.
-        self._rates = like.new_tensor([[run.rate] for run in runs]) if len(runs) > 1 else None
-        groups = self._groups(runs[0].rate if len(runs) == 1 else 1.0)
+        self._like = next(iter(self._weights.values())).detach()
+        groups = self._groups(self._run.rate)
         self._first_rates = []
         if isinstance(optimizer, Optimizer):
             self.optimizer = optimizer
@@ -81,35 +84,34 @@ class Trainer:
             self.optimizer = kind(groups, weight_decay=recipe.weight_decay)
             self._first_rates = [group["lr"] for group in groups]
         self._averager = self.optimizer if isinstance(self.optimizer, AveragedPerceptron) else None
-        self._device = like.device
-        # A right answer moves nothing, but to look would make a GPU wait at every step.
-        self._skips = bool(self._averager) and recipe.loss == "perceptron" and like.is_cpu
-        # Between mistakes a lone model stands still, so it can score a few questions at once.
-        self._looks_ahead = (
-            self._skips
-            and (len(runs), recipe.step_size, recipe.shuffles) == (1, 1, False)
-            and is_stackable(self.model)
-            and not (
-                recipe.use_evidence and any(each.example.evidence for each in lessons.questions)
-            )
-        )
-        size = _LOOKAHEAD if self._looks_ahead else recipe.step_size
-        self._curriculum = Curriculum(lessons, runs, recipe, like, size)
+        self._linear = LinearModel.of(self.model) if recipe.is_online and not optimizer else None
+        if self._linear:
+            self._packed = self._lessons.packed(self._linear.form)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether epochs run in the compiled loop, which other threads can run beside."""
+        return self._linear is not None
 
     def run_epoch(self) -> list[float]:
-        """One pass over the questions. Returns each run's share of mistakes."""
+        """One pass over the questions. Returns the run's share of mistakes, in a list."""
         if self._first_rates and self.epoch >= self._recipe.epochs:
             raise InputError(f"the rate has fallen to 0 after the recipe's {self.epoch} epochs")
-        mistakes = []
-        with self._learning():
-            for number, step in enumerate(self._curriculum.steps(self.epoch)):
-                self._set_rates(self.epoch + number / len(self._curriculum))
-                mistakes += self._learn_ahead(step) if self._looks_ahead else self._learn(step)
+        order = self._lessons.order(self._run, self.epoch)
+        if self._linear and self._averager:
+            margin = _MARGINS[self._recipe.loss]
+            mistakes = self._linear.learn(self._packed, order, margin, self._averager)
+        else:
+            steps, wrong = chunked(order, self._recipe.step_size), []
+            with self._learning():
+                for number, places in enumerate(steps):
+                    self._set_rates(self.epoch + number / len(steps))
+                    wrong += self._learn(self._lessons.of(places, self._like))
+            mistakes = int(torch.cat(wrong).sum())
         self.epoch += 1
         if not torch.stack([each.isfinite().all() for each in self._weights.values()]).all():
             raise InputError(f"training diverged in epoch {self.epoch}; try a lower rate")
-        totals = torch.cat(mistakes, -1).sum(-1).numpy(force=True)
-        return (totals / self._curriculum.counts).tolist()
+        return [mistakes / len(order)]
 
     @contextmanager
     def result(self) -> Iterator[Model]:
@@ -138,8 +140,7 @@ class Trainer:
             index, key = path.split("/")
             optimizer["state"].setdefault(int(index), {})[key] = value.clone()
         for group in optimizer["param_groups"] if self._averager else ():
-            steps = state["steps"]
-            group["steps"] = steps.to(self._device) if steps.ndim else int(steps)
+            group["steps"] = int(state["steps"])
         self.optimizer.load_state_dict(optimizer)
 
     def _groups(self, rate: float) -> list[dict[str, Any]]:
@@ -156,9 +157,9 @@ class Trainer:
     @contextmanager
     def _learning(self) -> Iterator[None]:
         """Dropout on, with draws that depend on the seed and the epoch alone."""
-        was_training, devices = self.model.training, [self._device] * (self._device.type == "cuda")
+        was_training, devices = self.model.training, [self._like.device] * self._like.is_cuda
         with torch.random.fork_rng(devices), torch.enable_grad():
-            seed = int(np.random.SeedSequence([self._seed, self.epoch]).generate_state(1)[0])
+            seed = int(np.random.SeedSequence([self._run.seed, self.epoch]).generate_state(1)[0])
             (torch if devices else torch.default_generator).manual_seed(seed)
             self.model.train()
             try:
@@ -166,65 +167,34 @@ class Trainer:
             finally:
                 self.model.train(was_training)
 
-    def _learn(self, step: Step) -> list[Tensor]:
+    def _learn(self, lessons: Sequence[Lesson]) -> list[Tensor]:
         """Lines 6 to 12 of Algorithm 2, for any loss. Returns which questions were got wrong."""
-        mistakes, moved = [], False
-        for lesson in step.lessons:
+        weights, mistakes = list(self._weights.values()), []
+        for weight in weights:
+            weight.grad = None
+        # A right answer moves nothing, but to look would make a GPU wait at every step.
+        skips = self._averager and self._recipe.loss == "perceptron" and self._like.is_cpu
+        for lesson in lessons:
             scores = self.model(lesson.batch, self._recipe.loss == "marginal_likelihood")
-            wrong = scores.argmax(-1) != lesson.batch.answer
-            if step.learners is not None:
-                wrong = wrong * step.learners[:, None]
-            mistakes.append(wrong)
-            if self._skips and not lesson.taught and not wrong.any():
+            mistakes.append(scores.argmax(-1) != lesson.batch.answer)
+            if skips and lesson.marked is None and not mistakes[-1].any():
                 continue
-            self._differentiate(self._loss(scores, lesson, step.learners), afresh=not moved)
-            moved = True
-        if self._averager and not moved:
-            self._averager.skip(rows=step.learners)
-        elif self._averager:
-            self._averager.step(rows=step.learners)
-        elif moved:
-            self.optimizer.step()
+            if (loss := self._loss(scores, lesson)).requires_grad:
+                loss.backward(inputs=weights)
+        self.optimizer.step()
         return mistakes
 
-    def _learn_ahead(self, step: Step) -> list[Tensor]:
-        """`_learn` for each of a few questions in turn, which are scored again after an update."""
-        mistakes: list[bool] = []
-        for batch, _ in step.lessons:
-            done = 0
-            while done < len(batch):
-                scores = self.model(batch)
-                wrong = (scores.argmax(-1) != batch.answer).tolist()[done:]
-                right = wrong.index(True) if any(wrong) else len(wrong)
-                self.optimizer.skip(right)  # type: ignore[attr-defined]
-                mistakes, done = mistakes + wrong[: right + 1], done + right + 1
-                if any(wrong):
-                    self._differentiate(perceptron_loss(scores[done - 1], batch.answer[done - 1]))
-                    self.optimizer.step()
-        return [torch.tensor(mistakes)]
-
-    def _differentiate(self, loss: Tensor, afresh: bool = True) -> None:
-        weights = list(self._weights.values())
-        for weight in weights if afresh else ():
-            weight.grad = None
-        if loss.requires_grad:
-            loss.backward(inputs=weights)
-
-    def _loss(self, scores: Tensor, lesson: Lesson, learners: Tensor | None) -> Tensor:
-        loss = self._recipe.loss
-        answer = lesson.batch.answer.expand(scores.shape[:-1])
+    def _loss(self, scores: Tensor, lesson: Lesson) -> Tensor:
+        loss, (batch, _, held) = self._recipe.loss, lesson
         # A model that is trained further has scores on the scale that its temperature undoes.
-        is_hinge = loss in ("perceptron", "margin")
-        scale = 1 if is_hinge else self.model.temperature
-        losses = _LOSSES[loss](scores if is_hinge else scores / scale, answer, reduction="none")
-        if lesson.taught:
+        scale = 1 if loss in _MARGINS else self.model.temperature
+        total = _LOSSES[loss](scores / scale, batch.answer, reduction="sum")
+        if held and batch.trees:
             # The rivals stay free, the right option's other alignments among them.
-            held = self.model(lesson.taught, loss == "marginal_likelihood")
-            shortfall = (scores - held).gather(-1, answer[..., None]).squeeze(-1)
-            losses = losses + (shortfall if is_hinge else _EVIDENCE_WEIGHT * shortfall / scale)
-        if self._rates is not None:
-            losses = losses * (self._rates if learners is None else self._rates * learners[:, None])
-        return losses.sum() if self._averager else losses.sum() / self._recipe.step_size
+            within = self.model(held, loss == "marginal_likelihood")
+            shortfall = (scores - within).gather(-1, batch.answer[:, None]).sum()
+            total = total + (1 if loss in _MARGINS else _EVIDENCE_WEIGHT) * shortfall / scale
+        return total if self._averager else total / self._recipe.step_size
 
 
 def learned_weights(model: nn.Module, recipe: Recipe) -> dict[str, Tensor]:
