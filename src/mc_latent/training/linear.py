@@ -61,7 +61,7 @@ class Packed(NamedTuple):
     terms: np.ndarray
     """[T, 4]: the scorer, whether it scores edges, the first weight, and how many."""
     trees: np.ndarray
-    """[Q, G, 7]: the trees' number, N, K and W, and where they start in heads, sentences and sizes."""
+    """[Q, G, 7]: how many trees, N, K, W, and their starts in heads, sentences and sizes."""
     heads: np.ndarray
     order: np.ndarray
     """Each tree's nodes, leaves first, then -1."""
