@@ -92,7 +92,7 @@ def test_a_name_never_promises_another_format(tmp_path, name):
 
 
 def test_a_checkpoint_or_run_is_no_output(tmp_path):
-    from mc_latent.experiments import run_files as files
+    from mc_latent.data import runs as files
 
     run = tmp_path / "run"
     for folder in (files.MODEL, files.PREDICTIONS):
@@ -101,7 +101,13 @@ def test_a_checkpoint_or_run_is_no_output(tmp_path):
         marker.write_text('{"format": 1}')
     (tmp_path / "link").symlink_to(run / files.METRICS)
     own = [files.RECORD, files.METRICS, files.CONFIG, files.CURVE, files.STATE, files.ERROR]
-    own += ["model/model.json", "predictions/dev.jsonl", "../link", "../weights-0.safetensors"]
+    own += [
+        "model/model.json",
+        "predictions/dev.jsonl",
+        "predictions/seeds",
+        "../link",
+        "../weights-0.safetensors",
+    ]
     for name in own:
         with pytest.raises(InputError, match=r"is part of the (run|checkpoint) in"):
             check_output(run / name)

@@ -6,8 +6,8 @@ from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 
 from mc_latent.cli import main
+from mc_latent.experiments import groups
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.run_files import groups
 from mc_latent.training import Recipe
 from tests.experiments.commands import launch
 

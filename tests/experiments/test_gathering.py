@@ -33,14 +33,15 @@ def test_a_format_1_run_opens_with_its_score(folder):
     assert gather(folder).accuracy.tolist() == [stored["accuracy"]["dev"]["all"]]
 
 
-def test_a_sweep_finds_a_format_1_job_although_settings_have_gained_keys(workspace, capsys):
-    job = shutil.copytree(STORED, workspace / "out/optim.rate=0.001@0123456789")
-    stored = yaml.safe_load((STORED / "config.yaml").read_text())
+def test_a_sweep_finds_a_job_of_the_last_release_by_its_digest(workspace, capsys):
+    last = STORED.parent.parent / "format-2/paper-run"
+    job = shutil.copytree(last, workspace / "out/optim.rate=0.001@1b021a06d5")
+    stored = yaml.safe_load((last / "config.yaml").read_text())
     (workspace / "mine/model").mkdir(parents=True)
     keys = {key: stored[key] for key in ("model", "optim", "trainer")}
     (workspace / "mine/model/then.yaml").write_text(f"# @package _global_\n{yaml.dump(keys)}")
     before = snapshot(job)
-    assert not sweep("model=then", "data.test=null", "output=out", config_dir="mine").failed
+    assert not sweep("model=then", "output=out", config_dir="mine").failed
     assert "already finished by another version" in capsys.readouterr().err
     assert gather("out").job.tolist() == [job.name]
     assert snapshot(job) == before
@@ -59,9 +60,8 @@ def test_a_users_files_stay_and_the_reports_get_other_names_once(folder, capsys)
     assert pd.read_csv(folder / "sweep-2.csv").job.tolist() == ["first", "second"]
 
 
-def test_a_report_is_replaced_with_or_without_a_ledger_until_it_is_edited(folder):
+def test_a_report_is_replaced_until_it_is_edited(folder):
     main(["gather", "runs"])
-    (folder / ".reports.json").unlink()
     shutil.copytree(STORED, folder / "second")
     main(["gather", "runs"])
     assert reports(folder) == ["sweep.csv", "sweep.png"]

@@ -44,7 +44,7 @@ def test_a_killed_sweep_skips_finished_jobs_and_resumes_the_one_that_was_running
     before = snapshot(first)
     done, _ = launch(workspace, *words)
     assert "resuming after epoch 1" in done.stderr
-    assert gather("out").status.tolist() == ["finished"] * 3
+    assert gather("out").seeds.tolist() == [3]
     assert snapshot(first) == before
     run("alone", "trainer.seeds=1")
     assert weights(second) == weights(workspace / "alone")

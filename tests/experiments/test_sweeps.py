@@ -30,7 +30,7 @@ def test_a_sweep_ranks_its_jobs_and_a_wider_one_skips_them(workspace, capsys):
 
     before = {job: snapshot(folder / job) for job in table.job}
     sweep(*QUICK, "trainer.seeds=1,0", "optim.rate=0.01,0.00001", "output=a, b")
-    assert len(gather(folder)) == 4
+    assert gather(folder).seeds.tolist() == [2, 2]
     assert {job: snapshot(folder / job) for job in table.job} == before
 
 

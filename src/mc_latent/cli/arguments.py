@@ -19,7 +19,7 @@ FILE_HELP = (
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", help="a shipped model's name, or a checkpoint or run folder")
+    parser.add_argument("--model", help="a shipped model's name, a checkpoint, a run or a sweep")
     parser.add_argument("--device", help="such as cpu or cuda (default: cpu)")
     parser.add_argument(
         "--scorer",
@@ -33,6 +33,10 @@ def add_model_arguments(parser: ArgumentParser) -> None:
 def add_file_arguments(parser: ArgumentParser, file_help: str = FILE_HELP) -> None:
     """FILE, and the options that say how to read it."""
     parser.add_argument("file", metavar="FILE", help=file_help)
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--column",
         action="append",
@@ -63,6 +67,20 @@ def read_file(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Ex
     return read_examples(
         arguments.file, columns=columns, label_base=arguments.label_base, answers=answers
     )
+
+
+def read_graded(arguments: Namespace) -> list["Example"]:
+    """Those examples, which must all have an answer."""
+    from mc_latent.data.rows.columns import how_to_name
+
+    examples = list(read_file(arguments))
+    for number, example in enumerate(examples, 1):
+        if example.answer is None:
+            problem = f"question {example.id or number} has no answer to grade by"
+            if all(each.answer is None for each in examples):
+                problem += f"; {how_to_name('answer')}"
+            raise InputError(f"{arguments.file}: {problem}")
+    return examples
 
 
 def read_questions(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Example"]:

@@ -20,8 +20,8 @@ from omegaconf.errors import (
 )
 
 from mc_latent.errors import InputError, import_extra
+from mc_latent.experiments import CONF, groups
 from mc_latent.experiments.overrides import as_overrides, parse_override
-from mc_latent.experiments.run_files import CONF, groups
 
 if TYPE_CHECKING:
     from mc_latent.experiments.settings import Settings

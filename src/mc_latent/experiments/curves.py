@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from mc_latent.experiments.run_files import CURVE, TENSORBOARD
+from mc_latent.data.runs import CURVE, TENSORBOARD
 from mc_latent.experiments.run_folder import RunFolder
 from mc_latent.experiments.settings import Settings
 

@@ -1,20 +1,24 @@
 """The runs under a folder, as a ranked table and a plot. Test accuracy is in neither."""
 
+import hashlib
 import json
+import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO
+from itertools import chain, count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import pandas as pd
+from filelock import FileLock
 
-from mc_latent.data import write_predictions
-from mc_latent.errors import InputError
-from mc_latent.experiments.run_files import ERROR, JOB_DIGEST_LENGTH, METRICS, RECORD, read_json
-from mc_latent.experiments.sweep_files import PLOT, PLOT_DPI, TABLE, write_reports
+from mc_latent.data.output.files import replacing
+from mc_latent.data.runs import Trial, find_runs, ranked, read_trials
+from mc_latent.experiments.tables import to_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,25 +26,44 @@ if TYPE_CHECKING:
 _SCORES = ["accuracy", "spread", "one", "multiple"]
 _RESULTS = [*_SCORES, "seeds", "validation", "status"]
 _PLOTTED_ROWS = 40
-_DIGEST = re.compile(f"@[0-9a-f]{{{JOB_DIGEST_LENGTH}}}$")
+_DIGEST_OR_SEED = re.compile(r"@[0-9a-f]{10}$|,?trainer\.seeds=\d+")
 _LONG_NUMBER = re.compile(r"(?<==)-?\d+\.\d{7,}(e-?\d+)?(?=,|$)")
 
 
 def gather(folder: str | Path) -> pd.DataFrame:
     """A row for each run and rate, by falling dev or cross-validation accuracy.
 
-    Settings that differ between rows are columns. `status` is finished, failed or unfinished.
+    Jobs that differ only in their seed are one row, whose `job` is the folder of the best.
+    Settings that differ between rows are columns, by dotted key. `accuracy` and `spread` are the
+    mean and the sample standard deviation over `seeds`, in percent; `one` and `multiple` are the
+    means for MCTest's kinds of question. Rows compare only if their `validation` and data agree.
+    `status` is finished, failed or unfinished.
     """
-    root = Path(folder).expanduser()
-    runs = sorted(path.parent for path in root.rglob(RECORD))
-    if not runs:
-        raise InputError(f"{folder}: there is no run in this folder")
-    table = pd.DataFrame([row for run in runs for row in _rows(run, root)])
-    settings = table.drop(columns=["job", *_RESULTS], errors="ignore")
-    varied = [key for key in settings if settings[key].nunique(dropna=False) > 1]
-    table = table.reindex(columns=["job", *varied, *_RESULTS]).astype({"seeds": "Int64"})
-    table = table.sort_values("accuracy", ascending=False, kind="stable")
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
+    return trial_table(ranked(read_trials(find_runs(folder))), Path(folder).expanduser())
+
+
+def trial_table(trials: Sequence[Trial], root: Path | None) -> pd.DataFrame:
+    """`gather`'s table, with each job's path from `root` if there is one."""
+    settings = pd.DataFrame([each.settings for each in trials]).map(
+        lambda value: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+    )
+    # Nullable columns keep whole numbers whole beside a missing value.
+    table = settings.loc[:, settings.nunique(dropna=False) > 1].convert_dtypes()
+    jobs = [each.folder.relative_to(root) if root else each.folder for each in trials]
+    table.insert(0, "job", [str(job) if job.name else (root or job).resolve().name for job in jobs])
+    by_seed = {
+        kind: pd.DataFrame([dict(enumerate(each.accuracies(kind))) for each in trials], dtype=float)
+        for kind in ("all", "one", "multiple")
+    }
+    return table.assign(
+        accuracy=by_seed["all"].mean(axis=1),
+        spread=by_seed["all"].std(axis=1),
+        one=by_seed["one"].mean(axis=1),
+        multiple=by_seed["multiple"].mean(axis=1),
+        seeds=pd.array([len(each.fits) or None for each in trials], "Int64"),
+        validation=[each.validation for each in trials],
+        status=[each.status for each in trials],
+    ).set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
 
 
 def plot_sweep(table: pd.DataFrame) -> "Figure":
@@ -70,11 +93,11 @@ def plot_sweep(table: pd.DataFrame) -> "Figure":
 def run_labels(table: pd.DataFrame) -> "pd.Series[str]":
     """A name for people to read for each row of `gather`'s table.
 
-    It is the job's folder without its digest, and any settings needed to tell rows apart.
+    It is the job's folder without its digest and seed, and what else it takes to tell rows apart.
     """
     names = table.job.map(_readable)
     labels: Any = names.copy()
-    settings = table.drop(columns=["job", *_RESULTS], errors="ignore")
+    settings = table.drop(columns=["job", *_RESULTS], errors="ignore").assign(folder=table.job)
     for name, alike in settings.groupby(names):
         for rank, row in alike[_telling_apart(alike)].astype(object).iterrows():
             words = [_in_words(str(key), value) for key, value in row.dropna().items()]
@@ -82,36 +105,48 @@ def run_labels(table: pd.DataFrame) -> "pd.Series[str]":
     return labels
 
 
-def ranking(table: pd.DataFrame) -> str:
-    """The table's short form, with each job's folder."""
-    short = table[[*_SCORES, "status"]].dropna(axis=1, how="all").reset_index()
+def report(folder: str | Path) -> None:
+    """Print the ranking, with each job's folder, and write the table and the plot there."""
+    table, picture = gather(folder), BytesIO()
+    short = table[[*_SCORES, "seeds", "status"]].dropna(axis=1, how="all").reset_index()
     lines = short.to_string(index=False, float_format="{:.2f}".format, na_rep="-").splitlines()
     jobs = table.job
     if "optim.rate" in table:
         with_rate = jobs + " (rate " + table["optim.rate"].astype(str) + ")"
         jobs = jobs.mask(jobs.duplicated(keep=False), with_rate)
-    return "\n".join(map("  ".join, zip(lines, ["job", *jobs], strict=True)))
+    for line, job in zip(lines, ["job", *jobs], strict=True):
+        print(f"{line.replace('<NA>', '   -')}  {job}", flush=True)
+    plot_sweep(table).savefig(picture, format="png", dpi=150)
+    reports = {"sweep.csv": to_csv(table.reset_index()).encode(), "sweep.png": picture.getvalue()}
+    _write_beside_users_files(Path(folder).expanduser(), reports)
 
 
-def report(folder: str | Path) -> None:
-    """Print the ranking, and write the table and the plot into the folder."""
-    table, root = gather(folder), Path(folder).expanduser()
-    print(ranking(table), flush=True)
-    picture = BytesIO()
-    plot_sweep(table).savefig(picture, format="png", dpi=PLOT_DPI)
-    names = write_reports(root, {TABLE: _as_csv(table), PLOT: picture.getvalue()})
-    for wanted, name in names.items():
-        if name != wanted:
-            print(f"{root / wanted} is yours, so it stays; wrote {name}", file=sys.stderr)
+class _Written(msgspec.Struct):
+    """The digest of each report as it was written. A file that differs is the user's now."""
+
+    format: int = 1
+    digests: dict[str, str] = {}
 
 
-def _as_csv(table: pd.DataFrame) -> bytes:
-    """Through `write_predictions`, which keeps text from being read as a formula."""
-    cells = table.reset_index().astype(object)
-    rows: Any = cells.where(cells.notna(), None).to_dict("records")
-    with TemporaryDirectory() as folder:
-        write_predictions(rows, Path(folder, TABLE))
-        return Path(folder, TABLE).read_bytes()
+def _write_beside_users_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    def is_free(path: Path) -> bool:
+        if path.is_file() and not path.is_symlink():
+            return written.digests.get(path.name) == hashlib.sha256(path.read_bytes()).hexdigest()
+        return not os.path.lexists(path)
+
+    with FileLock(folder / ".reports.lock"):
+        written, record = _Written(), folder / ".reports.json"
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            written = msgspec.json.decode(record.read_bytes(), type=_Written)
+        for name, content in contents.items():
+            numbered = (folder / name.replace(".", f"-{number}.") for number in count(2))
+            path = next(filter(is_free, chain([folder / name], numbered)))
+            written.digests[path.name] = hashlib.sha256(content).hexdigest()
+            for target, data in ((path, content), (record, msgspec.json.encode(written))):
+                with replacing(target) as file:
+                    file.write(data)
+            if path.name != name:
+                print(f"{folder / name} is yours, so it stays; wrote {path.name}", file=sys.stderr)
 
 
 def _telling_apart(rows: pd.DataFrame) -> list[str]:
@@ -119,36 +154,16 @@ def _telling_apart(rows: pd.DataFrame) -> list[str]:
     chosen: list[str] = []
     distinct = 1
     for key in rows.columns:
-        if (count := len(rows[[*chosen, key]].drop_duplicates())) > distinct:
-            chosen, distinct = [*chosen, key], count
+        if (found := len(rows[[*chosen, key]].drop_duplicates())) > distinct:
+            chosen, distinct = [*chosen, key], found
     return chosen
 
 
 def _readable(job: str) -> str:
-    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.3g}", _DIGEST.sub("", job))
+    name = _DIGEST_OR_SEED.sub("", job).strip(",").rstrip("/") or "job"
+    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.3g}", name)
 
 
 def _in_words(key: str, value: Any) -> str:
     name = key.removeprefix("model.settings.").removeprefix("optim.").removeprefix("trainer.")
     return f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
-
-
-def _rows(run: Path, root: Path) -> Iterator[dict[str, Any]]:
-    row: dict[str, Any] = {"job": run.resolve().name if run == root else str(run.relative_to(root))}
-    for key, value in read_json(run / RECORD)["settings"].items():
-        if value is not None:  # Null is also what a run from before this key had.
-            row[key] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
-    if (run / ERROR).exists() or not (run / METRICS).exists():
-        yield row | {"status": "failed" if (run / ERROR).exists() else "unfinished"}
-        return
-    metrics = read_json(run / METRICS)
-    validation = metrics["validation"]
-    row |= {"status": "finished", "validation": validation, "seeds": len(metrics["seeds"])}
-    if validation is None:
-        yield row
-        return
-    graded = [{"rate": each["rate"], **each["accuracy"][validation]} for each in metrics["runs"]]
-    for rate, seeds in pd.DataFrame(graded).groupby("rate"):
-        means = seeds.reindex(columns=["all", "one", "multiple"]).mean()
-        scores = (means["all"], seeds["all"].std(), means["one"], means["multiple"])
-        yield row | {"optim.rate": rate} | dict(zip(_SCORES, scores, strict=True))

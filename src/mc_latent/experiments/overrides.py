@@ -9,7 +9,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from mc_latent.errors import InputError
-from mc_latent.experiments.run_files import groups
+from mc_latent.experiments import groups
 
 _TEXT_KEY = re.compile(r"output|init|data\.(train|dev|test)|(annotator|vectors)\.\w+")
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")

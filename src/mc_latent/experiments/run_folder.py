@@ -20,9 +20,9 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from mc_latent.data import open_output
+from mc_latent.data import runs as files
 from mc_latent.data.output.files import replacing
 from mc_latent.errors import InputError
-from mc_latent.experiments import run_files as files
 from mc_latent.experiments.settings import Settings, flatten
 from mc_latent.features.cache import source_digest
 
@@ -56,10 +56,10 @@ def identity(config: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flatten(config) if key not in _NOT_IDENTITY}
 
 
-def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """An `identity` that stays the same when a release adds a key with a default."""
+def job_digest(config: Mapping[str, Any]) -> str:
+    """Names a sweep's job. It stays the same when a release adds a key with a default."""
     defaults = identity(Settings().to_dict())
-    return {key: value for key, value in settings.items() if value != defaults.get(key)}
+    return digest({k: v for k, v in identity(config).items() if v != defaults.get(k)})[:10]
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def claim(
     path.mkdir(parents=True, exist_ok=True)
     folder, config = RunFolder(path, code), settings.to_dict()
     record = _record(config, inputs, code)
-    with FileLock(path / ".lock"):
+    with FileLock(path / files.LOCK):
         _require_free(folder, record)
         (path / files.ERROR).unlink(missing_ok=True)
         if folder.is_finished:

@@ -1,5 +1,6 @@
 """Many runs through Hydra's launchers and sweepers."""
 
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -8,12 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from mc_latent.data.runs import ERROR
 from mc_latent.errors import InputError
 from mc_latent.experiments.configs import (
     PRIMARY,
@@ -24,10 +27,12 @@ from mc_latent.experiments.configs import (
 )
 from mc_latent.experiments.launchers import end_with, lifeline, plugin_defaults, thread_limit, uses
 from mc_latent.experiments.overrides import as_overrides, parse_override, protect
-from mc_latent.experiments.run_files import ERROR, JOB_DIGEST_LENGTH, RECORD, read_json
-from mc_latent.experiments.sweep_files import require_room_for_hydra
 
 _MAX_LABEL_CHARACTERS = 100
+_HYDRAS_FILES = {
+    "multirun.yaml": {"hydra", "annotator", "trainer"},
+    "optimization_results.yaml": {"name", "best_params", "best_value"},
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ def _sweep(overrides: list[str]) -> Sweep:
         folder = Path(config.output).expanduser().absolute()
     if "${" in str(folder):
         raise InputError(f"{folder}: Hydra's launchers cannot write to a path that holds '${{'")
-    require_room_for_hydra(folder)
+    _require_room_for_hydra(folder)
     searched = config.hydra.sweeper.get("params") or {}
     parsed = map(parse_override, [*(f"{k}={v}" for k, v in searched.items()), *overrides])
     by_key = {each.key_or_group: each for each in parsed}
@@ -64,7 +69,7 @@ def _sweep(overrides: list[str]) -> Sweep:
             protect(f"output={folder}"),
         ]
     swept = [key for key, each in by_key.items() if each.is_sweep_override()]
-    job, earlier = _Job(swept, _folders_by_digest(folder), lifeline(config)), _failures(folder)
+    job, earlier = _Job(swept, lifeline(config)), _failures(folder)
     # The only other way to a sweeper is `hydra.main`, which reads sys.argv and prints tracebacks.
     hydra: Any = GlobalHydra.instance().hydra
     try:
@@ -83,49 +88,52 @@ class _Job:
     """What a launcher calls with each job's config, perhaps on another machine."""
 
     swept: Sequence[str]
-    folders: Mapping[str, Path]
     sweep_process: int | None
 
     def __call__(self, config: DictConfig) -> float | None:
         """The held-out accuracy. A failure gives None: an exception would end the whole sweep."""
         end_with(self.sweep_process)
-        from mc_latent.experiments.run_folder import RunFolder, identity
+        from mc_latent.experiments.run_folder import RunFolder
         from mc_latent.experiments.training import train_in
 
         plain: Any = OmegaConf.to_container(config, resolve=True)
         root = Path(plain["output"])
-        path = self._folder(root, _job_digest(identity(plain)))
+        path = self._folder(root, plain)
         try:
             settings = settings_of(config)
-            path = self._folder(root, _job_digest(identity(settings.to_dict())))  # 1 is 1.0 now.
+            path = self._folder(root, settings.to_dict())  # 1 is 1.0 now.
             return train_in(path, settings, reuse_across_code=True)["objective"]
         except Exception as error:
             RunFolder(path).record_failure(plain)
             print(f"{path}: failed: {error}", file=sys.stderr)
             return None
 
-    def _folder(self, root: Path, digest: str) -> Path:
+    def _folder(self, root: Path, config: Mapping[str, Any]) -> Path:
         """Found by its settings, so that a sweep can be reordered or widened."""
+        from mc_latent.experiments.run_folder import job_digest
+
+        digest = job_digest(config)
         words: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
         varied = sorted(word for word in words if parse_override(word).key_or_group in self.swept)
         label = re.sub(r"[^\w.,=-]+", "_", ",".join(varied), flags=re.ASCII).strip("_") or "job"
-        fresh = root / f"{label[:_MAX_LABEL_CHARACTERS]}@{digest}"
-        return self.folders.get(digest) or next(root.glob(f"*@{digest}"), fresh)
+        return next(root.glob(f"*@{digest}"), root / f"{label[:_MAX_LABEL_CHARACTERS]}@{digest}")
 
 
-def _job_digest(settings: Mapping[str, Any]) -> str:
-    from mc_latent.experiments.run_folder import digest, without_defaults
+def _require_room_for_hydra(folder: Path) -> None:
+    """Hydra's sweepers write these two files without looking."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; the output must be a folder")
+    for name, keys in _HYDRAS_FILES.items():
+        if os.path.lexists(folder / name) and not _is_yaml_with(folder / name, keys):
+            raise InputError(f"{folder}: already holds another {name}; choose another output")
 
-    return digest(without_defaults(settings))[:JOB_DIGEST_LENGTH]
 
-
-def _folders_by_digest(root: Path) -> dict[str, Path]:
-    """From the jobs' records: their names hold the digests of the release that made them."""
-    folders = {}
-    for record in sorted(root.glob(f"*@*/{RECORD}")):
-        with suppress(InputError):
-            folders[_job_digest(read_json(record)["settings"])] = record.parent
-    return folders
+def _is_yaml_with(path: Path, keys: set[str]) -> bool:
+    with suppress(OSError, yaml.YAMLError):
+        content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        # A full disk or a kill can leave one of Hydra's files empty.
+        return content is None or (isinstance(content, dict) and keys <= set(content))
+    return False
 
 
 def _check_choices(overrides: Sequence[Override], needs_objective: bool) -> None:

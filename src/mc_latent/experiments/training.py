@@ -12,11 +12,12 @@ import torch
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example, write_predictions
+from mc_latent.data.runs import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
 from mc_latent.errors import InputError
+from mc_latent.experiments.answers import write_seed_scores
 from mc_latent.experiments.configs import settings_of
 from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
-from mc_latent.experiments.run_files import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
 from mc_latent.experiments.run_folder import FEATURE_SET, RunFolder, claim, code_digest, digest
 from mc_latent.experiments.settings import Settings
 from mc_latent.features.batch import Encoded
@@ -73,7 +74,8 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
         plan = _plan(settings, data, extractor)
         models = _fit(folder, settings, plan)
         fit_mixing(models, plan.judge)
-        metrics, chosen = _measure(settings, plan, models)
+        scores = {name: split.score(models) for name, split in plan.splits.items()}
+        metrics, chosen = _measure(settings, plan, models, scores)
         for model in models:
             model.temperature.fill_(metrics["temperature"])
         Reader(models[chosen], annotator, vectors).save(path / MODEL)
@@ -81,6 +83,7 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
         for name in [name for name in plan.splits if name != "train"] or ["train"]:
             records = _answers(plan.splits[name], models, chosen)
             write_predictions(records, path / PREDICTIONS / f"{name}.jsonl")
+            write_seed_scores(path, name, plan.splits[name].examples, scores[name])
         folder.finish(metrics)
         return metrics
 
@@ -164,12 +167,11 @@ def _answers(split: Split, models: Sequence[Model], run: int) -> list[dict[str, 
 
 
 def _measure(
-    settings: Settings, plan: _Plan, models: Sequence[Model]
+    settings: Settings, plan: _Plan, models: Sequence[Model], scores: Mapping[str, list[np.ndarray]]
 ) -> tuple[dict[str, Any], int]:
     """The metrics, and the run to save: the first seed of the rate that validates best."""
     splits = plan.splits
-    scores = {name: split.score(models) for name, split in splits.items() if split.has_answers}
-    graded = {name: splits[name].grade(rows) for name, rows in scores.items()}
+    graded = {name: each.grade(scores[name]) for name, each in splits.items() if each.has_answers}
     judge, seeds = settings.validation or "train", len(settings.seeds)
     by_rate = np.reshape([each["all"] for each in graded[judge]], (-1, seeds)).mean(1)
     chosen = int(by_rate.argmax()) * seeds

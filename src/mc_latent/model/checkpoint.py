@@ -10,6 +10,7 @@ import torch
 from boltons.fileutils import atomic_save
 from torch import Tensor
 
+from mc_latent.data.runs import MODEL, best_run
 from mc_latent.errors import InputError
 from mc_latent.model.model import LANGUAGE_MODEL, Architecture, Model
 from mc_latent.scorers.catalog import Supplied
@@ -52,12 +53,14 @@ def _weights_name(data: bytes) -> str:
 
 
 def find_checkpoint(model: str | Path) -> Path:
-    """The folder of a shipped model, of a checkpoint, or of a run's checkpoint."""
+    """The folder of a shipped model, a checkpoint, a run's checkpoint, or a sweep's best."""
     names = sorted(path.name for path in SHIPPED.glob("*"))
     folder = SHIPPED / model if model in names else Path(model).expanduser()
     if not folder.is_dir():
         raise InputError(f"{model}: neither a folder nor one of the models {', '.join(names)}")
-    return folder / "model" if (folder / "model").is_dir() else folder
+    if not (folder / MANIFEST).exists() and not (folder / MODEL / MANIFEST).exists():
+        folder = best_run(folder) or folder
+    return folder / MODEL if (folder / MODEL).is_dir() else folder
 
 
 def write_checkpoint(folder: Path, model: Model, annotator: Annotator, vectors: Vectors) -> None:

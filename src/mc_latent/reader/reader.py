@@ -1,5 +1,6 @@
 """From raw text to answers."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -189,13 +190,15 @@ def load(
     vectors: Vectors | None = None,
     scorers: Supplied | None = None,
 ) -> Reader:
-    """A shipped model by name, or a checkpoint or run folder.
+    """A shipped model by name, a checkpoint, a run, or a sweep's best run on dev or its folds.
 
     `annotator` and `vectors` supply those that the checkpoint cannot find by itself. They must be
     the ones that it was trained with. `scorers` supplies, by name, the classes or modules of
     scorers that are not installed.
     """
     folder = find_checkpoint(model)
+    if folder.parent.parent == Path(model).expanduser():
+        print(f"{model}: loading its best run, {folder.parent.name}", file=sys.stderr)
     network, annotator, vectors = read_checkpoint(folder, annotator, vectors, scorers)
     try:
         network.to(device)

@@ -1,4 +1,4 @@
-"""Grade a model or a score file, and compare it with another."""
+"""Grade a model, or a file of predictions or scores, and compare it with another."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -10,7 +10,7 @@ from mc_latent.cli.arguments import (
     add_model_arguments,
     load_reader,
     predict_with_progress,
-    read_file,
+    read_graded,
 )
 from mc_latent.cli.summaries import evaluation_summary, show
 from mc_latent.errors import InputError
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     add_file_arguments(parser)
     add_model_arguments(parser)
-    parser.add_argument("--scores", help="grade this MCTest score file instead of a model")
-    parser.add_argument("--versus", help="compare with this second model or score file")
+    parser.add_argument("--scores", help="grade this prediction or score file instead of a model")
+    parser.add_argument("--versus", help="compare with this second model or file")
     parser.add_argument("--write-scores", metavar="OUT", help="save an MCTest score file")
     parser.add_argument(
         "--erasure",
@@ -39,17 +39,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     examples = _read_checked(arguments)
     from mc_latent.data import write_scores
+    from mc_latent.experiments.answers import read_answers
     from mc_latent.experiments.evaluation import ERASURE_SHARE, evaluate_model, evaluate_scores
     from mc_latent.experiments.significance import compare
     from mc_latent.reader import Reader
-    from mc_latent.scorers.score_file import scores_for
     from mc_latent.training.metrics import accuracy, credit
 
     # Both systems are opened before either answers, so that a wrong name costs no time.
-    system = scores_for(arguments.scores, examples) if arguments.scores else load_reader(arguments)
+    system = (
+        read_answers(arguments.scores, examples) if arguments.scores else load_reader(arguments)
+    )
     rival: Reader | list[tuple[float, ...]] | None = None
     if arguments.versus and Path(arguments.versus).is_file():
-        rival = scores_for(arguments.versus, examples)
+        rival = read_answers(arguments.versus, examples)
     elif arguments.versus:
         rival = load_reader(arguments, arguments.versus)
 
@@ -73,7 +75,6 @@ def run(arguments: Namespace) -> None:
 def _read_checked(arguments: Namespace) -> list["Example"]:
     """The questions, once all that needs no model has been checked."""
     from mc_latent.data import check_output
-    from mc_latent.data.rows.columns import how_to_name
 
     if arguments.scores and arguments.model:
         raise InputError("give --model or --scores, not both; --versus names a second system")
@@ -81,13 +82,7 @@ def _read_checked(arguments: Namespace) -> list["Example"]:
     if output == "-":
         raise InputError("--write-scores needs a file: the report goes to standard output")
     check_output(output, arguments.file, arguments.scores, arguments.versus, arguments.model)
-    examples = list(read_file(arguments))
-    for number, example in enumerate(examples, 1):
-        if example.answer is None:
-            problem = f"question {example.id or number} has no answer to grade by"
-            if all(each.answer is None for each in examples):
-                problem += f"; {how_to_name('answer')}"
-            raise InputError(f"{arguments.file}: {problem}")
+    examples = read_graded(arguments)
     if output and (len(examples) % 4 or any(len(each.options) != 4 for each in examples)):
         raise InputError(f"{output}: a score file needs 4 questions a story, and 4 options each")
     return examples

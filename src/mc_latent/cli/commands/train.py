@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from mc_latent.cli.summaries import show, training_summary
 from mc_latent.errors import InputError
-from mc_latent.experiments.run_files import ERROR, groups
+from mc_latent.experiments import groups
 
 
 def run(words: Sequence[str]) -> None:
@@ -39,6 +39,7 @@ def _sweep(arguments: Namespace) -> None:
     from mc_latent.experiments.sweeps import sweep
 
     done = sweep(*arguments.overrides, config_dir=arguments.config_dir)
+    from mc_latent.data.runs import ERROR
     from mc_latent.experiments.gathering import report
 
     report(done.folder)

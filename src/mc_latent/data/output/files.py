@@ -12,6 +12,7 @@ from typing import BinaryIO, TextIO, cast
 
 from boltons.fileutils import atomic_save
 
+from mc_latent.data import runs
 from mc_latent.data.formats.files import files_under
 from mc_latent.data.formats.mctest import answer_files
 from mc_latent.errors import InputError, display_name
@@ -20,11 +21,7 @@ _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]+)")
 _STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 _RESULTS = {
     "model.json": ("the checkpoint", r"model\.json|.*\.safetensors"),
-    "run.json": (
-        "the run",
-        r"run\.json|metrics\.json|config\.yaml|curve\.csv|error\.txt|resume\.state|\.lock"
-        r"|model|(model|tensorboard)/.*|predictions(/(train|dev|test|cross_validation)\.jsonl)?",
-    ),
+    runs.RECORD: ("the run", runs.OWN_PATHS),
 }
 """By the file that marks a folder: what the folder is, and the paths in it that are its own."""
 

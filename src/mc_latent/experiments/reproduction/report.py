@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from boltons.fileutils import atomic_save
 
+from mc_latent.data.runs import CONFIG
 from mc_latent.errors import InputError
 from mc_latent.experiments.configs import settings_of
 from mc_latent.experiments.reproduction import rendering, systems, tables
 from mc_latent.experiments.reproduction.claims import judge_claims
 from mc_latent.experiments.reproduction.corpus import Corpus
-from mc_latent.experiments.run_files import CONFIG
 from mc_latent.experiments.settings import Settings
 from mc_latent.text.sources import make_annotator, make_vectors
 
