@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -61,6 +62,63 @@ def test_encodings_and_gzip(read, passage, encoding, pack):
 def test_an_empty_passage_cell_means_the_one_above(read):
     rows = "One.,Who?,x,y,A\n,Why?,x,y,A\n,,,,\nTwo.,Who?,x,y,A\n,Why?,x,y,A\n,How?,x,y,A\n"
     assert [each.passage for each in read(HEADER + rows)] == ["One."] * 2 + ["Two."] * 3
+
+
+@pytest.mark.parametrize(
+    "mark", ["SAME", "same as above", '""""', "〃", "Ditto.", "-do-", "(same)"]
+)
+def test_a_ditto_mark_means_the_passage_above(read, mark):
+    rows = f"One.,Who?,x,y,A\n{mark},Why?,x,y,A\nSame day.,Who?,x,y,A\n{mark},Why?,x,y,A\n"
+    assert [each.passage for each in read(HEADER + rows)] == ["One."] * 2 + ["Same day."] * 2
+
+
+ASKED = {"question": "Who?", "options": ["Zoë", "Bo"], "answer": 0}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    ("document", "ids"),
+    [
+        ([{"passage": "Zoë ran.", "questions": [ASKED, ASKED]}], [None, None]),
+        ({"version": 1, "label": "Quiz", "items": [ROW, ROW | {"id": 7}]}, [None, "7"]),
+        ({"id": "p", "text": "Zoë ran.", "qas": [ASKED, ASKED | {"id": "q"}]}, ["p.0", "q"]),
+        ({"data": [{"paragraphs": [{"context": "Zoë ran.", "qas": [ASKED]}]}]}, [None]),
+        ({"quiz": {"story": "Zoë ran.", "questions": [ASKED]}}, [None]),
+        ({"a": ROW, "b": ROW}, ["a", "b"]),
+        (
+            {"story": "Zoë ran.", "choices": ["Zoë", "Bo"]}
+            | {"questions": [{"text": "Who?", "correctIndex": 0}]},
+            [None],
+        ),
+    ],
+)
+def test_questions_nested_in_any_way_inherit_their_passage(read, document, ids, indent):
+    assert read(json.dumps(document, indent=indent)) == [Example(**ROW, id=each) for each in ids]
+
+
+BOMBS = {
+    "commas": ("", ","),
+    "letters": ("", "a"),
+    "array": ("[", "[],"),
+    "objects on lines": ("[\n", '{"a": 1.5},\n'),
+    "endless row": (HEADER, '"a\n",'),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_small_file_that_unpacks_hugely_is_refused_under_a_memory_cap(tmp_path, name):
+    start, unit = BOMBS[name]
+    block = gzip.compress(unit.encode() * (2**20 // len(unit)))
+    (tmp_path / "data.gz").write_bytes(gzip.compress(start.encode()) + block * 200)
+    script = (
+        "import resource, sys; from mc_latent.data import read_examples\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29)); list(read_examples(sys.argv[1]))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "data.gz"], capture_output=True
+    )
+    assert re.search(rb"InputError: .*data.gz: .*the limit", result.stderr.splitlines()[-1])
 
 
 def test_a_quoted_cell_of_several_lines_is_one_row_whatever_its_commas(read):
@@ -142,7 +200,7 @@ BAD_FILES = [
     ("Once upon a time.", "line 1, read as a table's header: no column or key for the passage"),
     (LINE + "\n" + LINE[:30], "line 3: not valid JSON"),
     (LINE[:-2] + "\n" + LINE, "line 1: not valid JSON"),
-    (LINE + "null", "line 2: expected a passage"),
+    (LINE + "null", "line 2: expected a question and its passage"),
     (LINE + LINE.replace("Who?", ""), "line 2: the question is empty"),
     (LINE.replace("Who?", r"\ud800"), "line 1: the question is not valid Unicode"),
     (LINE.replace("0}", '0, "answer": 1}'), "line 1: the key 'answer' occurs twice"),
@@ -151,8 +209,21 @@ BAD_FILES = [
     (json.dumps([ROW, ROW | {"answer": 2}]), "record 2: answer 2 is out of range"),
     ("[" * 51 + "]" * 51, "line 1: nested deeper than the limit, 50"),
     ("[" * 100_000, "line 1: nested deeper than the limit, 50"),
-    ('{"article": "Hi.", "questions": ["Who?"], "options": []}', "line 1: questions, options and"),
-    ('[[["W: Hi."], [{"question": "Who?"}], "1"]]', "record 1: question 1: a question needs 2"),
+    ('{"text": "Hi.", "questions": ["Who?"], "options": [[], []]}', "line 1: .* of one length"),
+    ('{"passage": "Hi.", "questions": []}', "line 1: has no questions"),
+    (json.dumps({"train": [ROW], "test": [ROW]}), "line 1: both 'train' and 'test' hold questions"),
+    (json.dumps({"data": [ROW, ROW | {"question": ""}]}), "line 1: 'data' 2: the question is"),
+    (CSV + CSV[len(HEADER) :] + ",Why?,x,y,A", "line 4: the passage is empty, though line 3"),
+    (CSV + ",Why?,x,y,A\n" + CSV[len(HEADER) :], "line 3: the passage is empty, though line 4"),
+    (CSV + "Same,Why?,x,y,A\n,Why?,x,y,A", "line 4: the passage is empty, though line 3"),
+    (CSV + "Hi.,Why?,x,y,A\n" + CSV[len(HEADER) :] + ",Why?,x,y,A", "line 5: the passage is empty"),
+    (HEADER + "SAME,Who?,x,y,A", "line 2: 'SAME' refers to another text"),
+    (CSV + "Same as Q1,Who?,x,y,A", "line 3: 'Same as Q1' refers to another text"),
+    (LINE + LINE.replace("Zoë ran.", "ditto"), "line 2: 'ditto' refers to another text"),
+    (f"PassageID,{HEADER}1,Hi.,Who?,x,y,A\n2,SAME,Who?,x,y,A", "line 3: 'SAME' refers to"),
+    (HEADER.replace("answer", "C,label") + "Hi.,Who?,x,y,z,1", "line 2: .* from 0 or from 1"),
+    (HEADER.strip() + ",x" * 20_000, "line 1.*columns; the limit is 16,384"),
+    ('[[["W: Hi."], [{"question": "Who?"}], "1"]]', "record 1: question 1: no column or key"),
     (CSV + '"Two\nlines.",Who?,x,y,A\nHi.,Who?,x', "line 5: the header has 5 cells but .* 3"),
     (CSV + "Hi, Bo.,Who?,x,y,\n", "line 3: the header has 5 cells but this row has 6"),
     (CSV + '"Hi.,Who?,x,y,A\nHi.,Who?,x,y,A\n', "line 3: a quotation mark"),

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mc_latent.data import Example, read_examples, read_scores
+from mc_latent.data.rows.cells import is_ditto
 from mc_latent.errors import InputError
 
 fuzz = settings(
@@ -23,7 +24,12 @@ texts = st.text(
     st.sampled_from("\"',;\t\r\n\\ []A1") | st.characters(codec="utf-8"), min_size=1, max_size=8
 ).filter(lambda text: any(unicodedata.category(c)[0] in "LNPS" for c in text))
 examples = st.builds(
-    Example, texts, texts, st.lists(texts, min_size=2, max_size=4), st.integers(0, 1), texts
+    Example,
+    texts.filter(lambda text: not is_ditto(text)),
+    texts,
+    st.lists(texts, min_size=2, max_size=4),
+    st.integers(0, 1),
+    texts,
 )
 KEYS = "passage article question questions options answer answers label id evidence A choice start"
 values = st.recursive(
@@ -72,7 +78,7 @@ def test_tables_and_json_lines_round_trip(path, written, delimiter, quote_all):
         for each in written:
             options = (*each.options, "", "")[:4]
             table.writerow([each.id, each.question, *options, each.answer, each.passage])
-    assert list(read_examples(path)) == written
+    assert list(read_examples(path, label_base=0)) == written
     rows = (vars(each) | {"answer": None, "label": each.answer} for each in written)
     lines = (json.dumps(row, ensure_ascii=False) for row in rows)
     path.write_text("\n".join(lines), encoding="utf-8")

@@ -3,6 +3,7 @@
 import json
 from itertools import repeat
 
+import pandas as pd
 import pytest
 
 from mc_latent.data import read_examples, read_splits
@@ -94,3 +95,23 @@ def test_keys_need_not_stop_answering():
 def test_a_small_dev_set_counts_as_its_training_set_does():
     splits = read_splits({"train": rows([1, 3]), "dev": rows([2], passage="Bo hid.")})
     assert [[each.answer for each in split] for split in splits.values()] == [[0, 2], [1]]
+
+
+@pytest.mark.parametrize("form", ["frame", "csv", "excel", "parquet"])
+def test_a_table_never_has_its_base_guessed(tmp_path, form):
+    def table(name, labels):
+        asked = {"passage": name, "question": "Who?", "A": "Ada", "B": "Bo", "C": "Cy"}
+        frame = pd.DataFrame([asked | {"label": label} for label in labels])
+        if form != "frame":
+            getattr(frame, f"to_{form}")(tmp_path / f"{name}.xlsx")
+        return frame if form == "frame" else tmp_path / f"{name}.xlsx"
+
+    with pytest.raises(InputError, match="could count from 0 or from 1"):
+        answers(table("dev", [1, 2]))
+    for labels, expected in ([0, 2], [1, 2]), ([1, 3], [0, 1]):
+        splits = read_splits({"train": table("train", labels), "dev": table("dev", [1, 2])})
+        assert [each.answer for each in splits["dev"]] == expected
+
+
+def test_a_list_of_options_is_indexed_from_0_in_a_dataframe_too():
+    assert answers(pd.DataFrame(rows([1, 2]))) == [1, 2]

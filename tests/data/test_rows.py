@@ -19,10 +19,19 @@ def read_one(row):
     return example
 
 
-@pytest.mark.parametrize("passage", ["passage", "Context", "ARTICLE", " story "])
+@pytest.mark.parametrize(
+    "passage", ["passage", "Context", "ARTICLE", " story ", "document", "PassageText"]
+)
 @pytest.mark.parametrize(
     "columns",
-    ["option_a,option_b", "Option A,Option B", "answer0,answer1", "A,B", "answerA,answerB"],
+    [
+        "option_a,option_b",
+        "Option A,Option B",
+        "answer0,answer1",
+        "A,B",
+        "answerA,answerB",
+        "ans0,ans1",
+    ],
 )
 def test_usual_column_names(passage, columns):
     first, second = columns.split(",")
@@ -43,6 +52,7 @@ def test_26_option_columns_keep_their_order(marks):
         *[(NAMES | {"label": form}, 1) for form in (1, "1", "1.0", "1E+00", "B", np.int8(1))],
         *[(NAMES | {"answer": form}, None) for form in (None, "", float("nan"))],
         (NAMES | {"label": 2, "answer": "Cy"}, 2),
+        (NAMES | {"gold_answer": "Cy", "correctIndex": 2}, 2),
         *[(NAMES | {"answer": form}, 1) for form in ("Option B", "B) Bo", "2. Bo", "option 2")],
         *[(NAMES | {"label": form}, None) for form in (-1, "-1", -1.0)],
         ({"options": ["1", "-1"], "answer": -1}, 1),
@@ -122,9 +132,9 @@ def test_hugging_face_rows_of_mctest_are_unescaped():
 
 
 def test_a_dataframe_with_missing_values_and_a_named_index():
-    text = "id,story,question,A,B,C,label\n5,Ada ran.,Who?,Ada,1,Cy,2\n6,Bo sat.,Who?,Bo,2,,\n"
+    text = "id,story,question,A,B,C,label\n5,Ada ran.,Who?,Ada,1,Cy,0\n6,Bo sat.,Who?,Bo,2,,\n"
     expected = [
-        Example("Ada ran.", "Who?", ("Ada", "1", "Cy"), 2, "5"),
+        Example("Ada ran.", "Who?", ("Ada", "1", "Cy"), 0, "5"),
         Example("Bo sat.", "Who?", ("Bo", "2"), None, "6"),
     ]
     frame = pd.read_csv(io.StringIO(text), index_col="id")
@@ -215,6 +225,8 @@ def test_markers_are_dropped(options):
     [
         ["1.5 kg", "2.5 kg"],
         ["1:30", "2:30"],
+        ["1. May", "2. May", "3. May"],
+        ["A. Lee", "B. Lee"],
         ["A.D. 70", "B.C. 70"],
         ["A cat", "B vitamins"],
         ["(A)", "(B)"],

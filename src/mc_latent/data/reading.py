@@ -12,7 +12,7 @@ from mc_latent.data.example import Example
 from mc_latent.data.formats.files import data_files, parse_file
 from mc_latent.data.formats.json import parse_objects
 from mc_latent.data.formats.tables import parse_frame
-from mc_latent.data.rows.columns import Columns, not_found
+from mc_latent.data.rows.columns import Columns, Schema, not_found
 from mc_latent.data.rows.keys import Row
 from mc_latent.data.rows.numbering import Numbering
 from mc_latent.data.rows.questions import Record, row_from_record
@@ -98,7 +98,7 @@ def _rows(
 
 
 def _records(
-    source: Source, named: Columns, with_labels: bool, allow_empty: bool
+    source: Source, named: Schema, with_labels: bool, allow_empty: bool
 ) -> Iterator[Record | Example]:
     parts: Iterable[tuple[str, Iterator[Record | Example]]]
     if isinstance(source, str | os.PathLike):
@@ -117,7 +117,7 @@ def _records(
         if (first := next(records, None)) is not None:
             yield from chain([first], records)
         elif not allow_empty:
-            raise InputError(f"{name}: holds no questions")
+            raise InputError(f"{name}: holds no {named.subject}s")
 
 
 def _within(name: str, records: Iterator[Record | Example]) -> Iterator[Record | Example]:

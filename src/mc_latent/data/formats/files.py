@@ -14,7 +14,7 @@ from mc_latent.data.formats.parquet import read_parquet
 from mc_latent.data.formats.tables import parse_delimited
 from mc_latent.data.formats.text import Lines, decode_lines, filled, open_bytes
 from mc_latent.data.formats.workbooks import parse_workbook
-from mc_latent.data.rows.columns import Columns
+from mc_latent.data.rows.columns import Schema
 from mc_latent.data.rows.questions import Record
 from mc_latent.errors import InputError, display_name, located
 
@@ -27,14 +27,15 @@ _JSON_ARRAY = re.compile(r'\[\s*(\{|\]?$|\[\s*([\["]|$))')
 _JSON_OBJECT = re.compile(r"""\{\s*(["'}]|$)""")
 
 
-def parse_file(path: Path, named: Columns, with_labels: bool) -> Iterator[Record | Example]:
+def parse_file(path: Path, named: Schema, with_labels: bool) -> Iterator[Record | Example]:
     """The rows of a file, in the format that its content shows."""
     with open_bytes(path) as file:
         start = file.peek(4)[:4]
         if start == b"PK\x03\x04":
             yield from parse_workbook(_seekable(file), named)
         elif start == b"PAR1":
-            yield from parse_objects(read_parquet(_seekable(file)), named, "row", start=0)
+            rows = read_parquet(_seekable(file))
+            yield from parse_objects(rows, named, "row", start=0, in_table=True)
         elif start == b"\xd0\xcf\x11\xe0":
             raise InputError("is an .xls file or has a password; save it as plain .xlsx or CSV")
         else:
@@ -47,7 +48,7 @@ def _seekable(file: io.BufferedReader) -> BinaryIO:
 
 
 def _parse_text(
-    rest: Lines, path: Path, named: Columns, with_labels: bool
+    rest: Lines, path: Path, named: Schema, with_labels: bool
 ) -> Iterator[Record | Example]:
     if (first := next(filled(rest), None)) is None:
         return
@@ -57,7 +58,7 @@ def _parse_text(
     is_json = path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
     is_object = _JSON_OBJECT.match(text)
     is_array = _JSON_ARRAY.match(text) or (is_json and text.startswith("["))
-    if is_array or (is_object and text.endswith(("{", "[", '",'))):
+    if is_array or (is_object and text.endswith(("{", "[", ","))):
         yield from parse_json_document(lines, number, named)
     elif is_object or is_json:
         yield from parse_json_lines(lines, named)

@@ -1,82 +1,119 @@
-"""JSON Lines, JSON documents and Python objects: rows, RACE articles or DREAM dialogues."""
+"""JSON Lines, JSON documents and Python objects, however their rows are nested."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from mc_latent.data.example import Example
-from mc_latent.data.formats.text import MAX_JSON_CHARACTERS, Lines, filled, join_lines
-from mc_latent.data.rows.columns import Columns, KeyStyle, find_layout
+from mc_latent.data.formats.text import JSON_LIMIT, Lines, filled, join_lines
+from mc_latent.data.rows.cells import plain
+from mc_latent.data.rows.columns import Schema, find_layout
 from mc_latent.data.rows.questions import Record
 from mc_latent.errors import InputError, brief, located
 
 MAX_NESTING = 50
+_MAX_ROW_DEPTH = 8
 
 
-def parse_json_lines(lines: Lines, named: Columns) -> Iterator[Record | Example]:
+def parse_json_lines(lines: Lines, named: Schema) -> Iterator[Record | Example]:
     """An object a line."""
     for number, line in filled(lines):
-        yield from _records(_decode(line.rstrip(), number), named, f"line {number}")
+        yield from _records(_decode(line.rstrip(), number), named, f"line {number}", {})
 
 
-def parse_json_document(
-    lines: Lines, first_line: int, named: Columns
-) -> Iterator[Record | Example]:
+def parse_json_document(lines: Lines, first_line: int, named: Schema) -> Iterator[Record | Example]:
     """An array of objects, or one object spread over several lines."""
-    document = _decode(join_lines(lines, MAX_JSON_CHARACTERS), first_line)
+    document = _decode(join_lines(lines, JSON_LIMIT), first_line)
     return parse_objects(document if isinstance(document, list) else [document], named, "record", 1)
 
 
 def parse_objects(
-    objects: Iterable[Any], named: Columns, unit: str, start: int
+    objects: Iterable[Any], named: Schema, unit: str, start: int, in_table: bool = False
 ) -> Iterator[Record | Example]:
     """Objects that messages call `unit` and count from `start`."""
     for number, each in enumerate(objects, start):
-        yield from _records(each, named, f"{unit} {number}")
+        for record in _records(each, named, f"{unit} {number}", {}):
+            yield record._replace(in_table=in_table) if isinstance(record, Record) else record
 
 
-def _records(given: Any, named: Columns, place: str) -> Iterable[Record | Example]:
-    """The one or more questions in an object."""
+def _records(
+    given: Any, named: Schema, place: str, inherited: Mapping[str, Any]
+) -> Iterator[Record | Example]:
+    """An object is a row, or else holds rows, which inherit its passage, its options and its id."""
+    match given:
+        case Example():
+            yield given
+            return
+        case [list(turns), list(questions), name]:  # DREAM gives no names.
+            given = {"dialogue": turns, "questions": questions, "id": name}
     with located(place):
-        match given:
-            case Example():
-                return [given]
-            case {"article": article, "questions": list(questions), "options": list(options)}:
-                keys = given.get("answers") or [None] * len(questions)
-                if not isinstance(keys, list) or not len(questions) == len(options) == len(keys):
-                    raise InputError("questions, options and answers must be lists of one length")
-                triples = list(zip(questions, options, keys, strict=True))
-                return _about(article, given.get("id"), triples, "letter", place)
-            case Mapping():
-                layout = find_layout(tuple(map(str, given)), named)
-                return [Record(place, layout, list(given.values()))]
-            case [list(turns), list(asked), name] if all(isinstance(q, dict) for q in asked):
-                triples = [(q.get("question"), q.get("choice"), q.get("answer")) for q in asked]
-                return _about(turns, name, triples, "text", place)
-        kind = "null" if given is None else f"a bare {type(given).__name__}"
-        raise InputError(
-            f"expected a passage, a question and options under their names, not {kind}"
-        )
+        if not isinstance(given, Mapping):
+            kind = "null" if given is None else f"a bare {type(given).__name__}"
+            raise InputError(
+                f"expected a {named.subject} and its {named.text} under their names, not {kind}"
+            )
+        own = {str(key): value for key, value in given.items()}
+        if inherited and any(named.may_hold("id", key) for key in own):
+            inherited = {k: value for k, value in inherited.items() if not named.may_hold("id", k)}
+        row, (holder, rows) = {**inherited, **own}, _nested(own, named)
+        record = None if rows else Record(place, find_layout(tuple(row), named), [*row.values()])
+    if record:
+        yield record
+        return
+    row = {
+        key: value for key, value in row.items() if key != holder and plain(value) not in (None, [])
+    }
+    ids = {key: value for key, value in row.items() if named.may_hold("id", key)}
+    shared = {
+        key: value
+        for key, value in row.items()
+        if named.may_hold(named.text, key) or named.may_hold(named.listed, key)
+    }
+    unit = named.subject if holder in ("", f"{named.subject}s") else brief(holder)
+    for index, each in enumerate(rows):
+        numbered = {key: f"{value}.{index}" for key, value in ids.items()}
+        yield from _records(each, named, f"{place}: {unit} {index + 1}", shared | numbered)
 
 
-def _about(
-    passage: Any, name: Any, questions: list[tuple[Any, Any, Any]], style: KeyStyle, place: str
-) -> list[Record]:
-    if not questions:
-        raise InputError("the passage has no questions")
-    layout = find_layout(("answer", "question", "options", "passage", "id"), Columns())
-    layout = replace(layout, keys={0: style})
-    return [
-        Record(
-            f"{place}: question {index + 1}",
-            layout,
-            [answer, question, options, passage, None if name is None else f"{name}.{index}"],
-        )
-        for index, (question, options, answer) in enumerate(questions)
-    ]
+def _nested(given: Mapping[str, Any], named: Schema) -> tuple[str, list[Any]]:
+    """The key that holds an object's rows, and those rows; none if it is a row itself."""
+    plural = f"{named.subject}s"
+    if isinstance(listed := plain(given.get(plural)), list) and named.subject not in given:
+        if not listed:
+            raise InputError(f"has no {plural}")
+        return plural, listed if isinstance(listed[0], Mapping) else _side_by_side(given, named)
+    if any(map(named.is_subject, given)):
+        return "", []
+    holders = [key for key, value in given.items() if _holds_rows(value, named, _MAX_ROW_DEPTH)]
+    if len(holders) == 1:
+        inner = given[holders[0]]
+        return holders[0], inner if isinstance(inner, list) else [inner]
+    if not all(_holds_rows(given[key], named, 0) for key in holders):
+        one, other = map(brief, holders[:2])
+        raise InputError(f"both {one} and {other} hold {plural}; give each its own file")
+    return "", [{"id": key, **given[key]} for key in holders]
+
+
+def _holds_rows(value: Any, named: Schema, depth: int) -> bool:
+    if isinstance(value, Mapping) and any(named.is_subject(str(key)) for key in value):
+        return True
+    inner = value.values() if isinstance(value, Mapping) else value
+    is_open = depth > 0 and isinstance(value, Mapping | list)
+    return is_open and any(_holds_rows(each, named, depth - 1) for each in inner)
+
+
+def _side_by_side(given: Mapping[str, Any], named: Schema) -> list[dict[str, Any]]:
+    """Rows from lists that have an item for each, as in RACE."""
+    lists = {
+        key: items
+        for key, value in given.items()
+        if isinstance(items := plain(value), list) and items and not named.may_hold(named.text, key)
+    }
+    if len(set(map(len, lists.values()))) > 1:
+        raise InputError(f"{', '.join(map(brief, lists))} must be lists of one length")
+    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
 def _decode(text: str, first_line: int) -> Any:

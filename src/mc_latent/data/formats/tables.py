@@ -6,18 +6,20 @@ from copy import copy
 from itertools import chain, islice, tee
 from typing import Any
 
-from mc_latent.data.example import MAX_PASSAGE_CHARACTERS
-from mc_latent.data.formats.text import Lines
-from mc_latent.data.rows.cells import is_blank
-from mc_latent.data.rows.columns import Columns, Layout, find_layout, is_header
+from mc_latent.data.formats.text import ROW_LIMIT, Lines
+from mc_latent.data.rows.cells import Unreadable, is_blank, is_ditto
+from mc_latent.data.rows.columns import MAX_COLUMNS, RowLayout, Schema, find_layout, is_header
 from mc_latent.data.rows.questions import Record
 from mc_latent.errors import InputError, located
 
 MAX_TITLE_ROWS = 10
 _MAX_TITLE_CELLS = 3
 
+Rows = Iterator[tuple[str, list[Any]]]
+"""The place and the cells of each."""
 
-def title_length(top: Iterable[Sequence[str]], named: Columns) -> int | None:
+
+def title_length(top: Iterable[Sequence[str]], named: Schema) -> int | None:
     """How many rows lie above the header, if any. One with the cells of a question is no title."""
     for position, cells in enumerate(top):
         if is_header(cells, named):
@@ -27,15 +29,17 @@ def title_length(top: Iterable[Sequence[str]], named: Columns) -> int | None:
     return None
 
 
-def parse_table(rows: Iterator[tuple[str, list[str]]], named: Columns) -> Iterator[Record]:
-    """Rows with their places. The first is the header."""
+def parse_table(rows: Rows, named: Schema) -> Iterator[Record]:
+    """The first row is the header."""
     if first := next(rows, None):
         with located(f"{first[0]}, read as a table's header"):
+            if unreadable := [cell for cell in first[1] if isinstance(cell, Unreadable)]:
+                raise InputError(unreadable[0])
             layout = find_layout(tuple(first[1]), named)
         yield from _records(layout, rows)
 
 
-def parse_frame(frame: Any, named: Columns) -> Iterator[Record]:
+def parse_frame(frame: Any, named: Schema) -> Iterator[Record]:
     """The rows of a pandas DataFrame; a named index counts as a column."""
     if len(frame) == 0:
         return
@@ -46,26 +50,51 @@ def parse_frame(frame: Any, named: Columns) -> Iterator[Record]:
     yield from _records(layout, ((f"row {at}", cells) for at, (_, *cells) in enumerate(rows)))
 
 
-def _records(layout: Layout, rows: Iterable[tuple[str, list[Any]]]) -> Iterator[Record]:
-    """An empty passage cell means the passage above, which is how merged cells are saved."""
-    column, above = layout.fields["passage"], None
+def _records(layout: RowLayout, rows: Rows) -> Iterator[Record]:
+    filled: Rows = (row for row in rows if not all(map(is_blank, row[1])))
+    if "passage" in layout.fields:
+        filled = _with_passages(filled, layout)
+    return (Record(place, layout, cells, in_table=True) for place, cells in filled)
+
+
+def _with_passages(rows: Rows, layout: RowLayout) -> Rows:
+    """A ditto mark means the passage above. So does an empty cell, as merged cells are saved.
+
+    But where a table repeats its passages in another way, an empty cell is a slip.
+    """
+    column = layout.fields["passage"]
+    ids = [at for at, name in enumerate(layout.names) if name == "passage_id"]
+    above: list[Any] = []
+    seen: set[int] = set()
+    blank = repeat = None
     for place, cells in rows:
-        if all(map(is_blank, cells)):
-            continue
-        if is_blank(cells[column]) and above is not None:
-            cells[column] = above
-        above = cells[column]
-        yield Record(place, layout, cells)
+        passage = cells[column]
+        may_be_above = above and all(is_blank(cells[at]) or cells[at] == above[at] for at in ids)
+        if may_be_above and is_blank(passage):
+            cells[column], blank = above[column], blank or place
+        elif may_be_above and is_ditto(passage):
+            cells[column], repeat = above[column], place
+        else:
+            above, digest = cells, hash(str(passage))
+            repeat = repeat or (place if digest in seen else None)
+            if blank or repeat:  # Among blanks, a passage may well come up again further down.
+                seen.clear()
+            seen.add(digest)
+        if blank and repeat:
+            raise InputError(
+                f"{blank}: the passage is empty, though {repeat} repeats its passage; fill it in"
+            )
+        yield place, cells
 
 
-def parse_delimited(lines: Lines, named: Columns) -> Iterator[Record]:
+def parse_delimited(lines: Lines, named: Schema) -> Iterator[Record]:
     """Rows of cells, separated as the header's are: by commas, semicolons or tabs."""
     top: list[tuple[int, str]] = []
 
     def rough_cells() -> Iterator[list[str]]:
         for number, line in islice(lines, MAX_TITLE_ROWS + 1):
             top.append((number, line))
-            yield [cell.strip('" \r\n') for cell in line.split(_delimiter(line))]
+            yield [cell.strip('" \r\n') for cell in line.split(_delimiter(line), MAX_COLUMNS)]
 
     skipped = title_length(rough_cells(), named) or 0
     rows = _split_rows(chain(top[skipped:], lines), top[skipped][1])
@@ -81,18 +110,20 @@ def _split_rows(lines: Lines, header_line: str) -> Iterator[tuple[int, list[str]
     delimiter = _delimiter(header_line)
     # Only then is a leading space not part of the text, whose offsets must stay exact.
     padded = header_line.count(delimiter + " ") == header_line.count(delimiter)
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_PASSAGE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), ROW_LIMIT.characters))
     width = None
     [position] = tee(lines, 1)
     while first := next(after_first_line := copy(position), None):
         number, line = first
-        texts = (text for _, text in position)
+        texts = ROW_LIMIT.enforced(text for _, text in position)
         reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=padded, strict=True)
         try:
             cells = next(reader)
             problem = _wrong_width(cells, width)
         except csv.Error as error:
-            problem = f"a quotation mark is misplaced or never closed, or a cell too long ({error})"
+            problem = f"a quotation mark is misplaced or never closed ({error})"
+        except InputError as error:
+            problem = f"the row is too long, or a quotation mark never closed: {error}"
         if not problem and reader.line_num > 1:
             rest = (text for _, text in islice(copy(after_first_line), reader.line_num - 1))
             if _are_rows([line, *rest], delimiter, len(cells)):
@@ -102,7 +133,7 @@ def _split_rows(lines: Lines, header_line: str) -> Iterator[tuple[int, list[str]
                 )
         if problem:
             # Many TSV files have no quoting: there a cell may begin with a quotation mark.
-            cells, position = line.rstrip("\r\n").split(delimiter), after_first_line
+            cells, position = line.rstrip("\r\n").split(delimiter, MAX_COLUMNS), after_first_line
             if delimiter != "\t" or len(cells) != width:
                 raise InputError(f"line {number}: {problem}")
         if any(map(str.strip, cells)):

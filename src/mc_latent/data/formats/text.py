@@ -5,17 +5,13 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from mc_latent.data.example import MAX_PASSAGE_CHARACTERS
 from mc_latent.errors import InputError, abridge, display_name, located
-
-MAX_JSON_CHARACTERS = 250_000_000
-"""The longest line too, because a whole JSON array is often one line."""
 
 Lines = Iterator[tuple[int, str]]
 """Lines with their 1-based numbers and their own line endings."""
@@ -24,6 +20,32 @@ _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 # Two-byte sequences of only the Latin letters and signs: Windows-1252's "É”" is another by chance.
 _DECODED_UTF8 = re.compile("[\x80-\u017f\u0800-\udc7f\udd00-\U0010ffff]")
 _RESAVE = "save the file as UTF-8"
+_PIECE_CHARACTERS = 2**20
+
+
+class Limit(NamedTuple):
+    """On what is held in memory at once. Each separator becomes an object of about 100 bytes."""
+
+    characters: int
+    separators: int
+
+    def enforced(self, pieces: Iterable[str]) -> Iterator[str]:
+        """The pieces of one text, refused as soon as they are too much."""
+        characters = separators = 0
+        for piece in pieces:
+            if (characters := characters + len(piece)) > self.characters:
+                raise InputError(f"longer than the limit, {self.characters:,} characters")
+            if (separators := separators + sum(map(piece.count, ",;\t\r\n:[{"))) > self.separators:
+                raise InputError(
+                    f"more than the limit, {self.separators:,} commas, brackets and line breaks"
+                )
+            yield piece
+
+
+JSON_LIMIT = Limit(100_000_000, 4_000_000)
+"""For a line too, because a whole JSON array is often one line."""
+ROW_LIMIT = Limit(5 * MAX_PASSAGE_CHARACTERS, 500_000)
+_PASSAGE_LIMIT = Limit(MAX_PASSAGE_CHARACTERS, MAX_PASSAGE_CHARACTERS)
 
 
 @contextmanager
@@ -56,25 +78,24 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"cannot be read: {error.strerror}") from None
 
 
-def read_lines(path: str | Path, limit: int = MAX_JSON_CHARACTERS) -> Lines:
-    """The lines of a text file, or of standard input for "-"; none is longer than `limit`."""
+def read_lines(path: str | Path, limit: Limit = JSON_LIMIT) -> Lines:
+    """The lines of a text file, or of standard input for "-"; none is over the `limit`."""
     with open_bytes(path) as file:
         yield from decode_lines(file, limit)
 
 
-def decode_lines(file: BinaryIO, limit: int = MAX_JSON_CHARACTERS) -> Lines:
+def decode_lines(file: BinaryIO, limit: Limit = JSON_LIMIT) -> Lines:
     """UTF-8 is read as it arrives. From a line that is not UTF-8, the rest is decoded whole."""
     # Bad bytes are escaped, not raised, so that they can be had back and their line named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape", newline="")
     is_ascii = True
     try:
-        for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
+        for number, line in _numbered(text, limit, 1):
             if not line.isascii() and _UNDECODED_BYTE.search(line):
-                rest = _decode_legacy(line + text.read(MAX_JSON_CHARACTERS), number, is_ascii)
-                yield from enumerate(io.StringIO(rest, newline=""), number)
+                with located(f"line {number}"):
+                    rest = _decode_legacy(line + text.read(JSON_LIMIT.characters), is_ascii)
+                yield from _numbered(rest, limit, number)
                 return
-            if len(line) > limit:
-                raise InputError(f"line {number}: longer than the limit, {limit:,} characters")
             if number == 1 and "\0" in line:
                 raise InputError(f"line 1: not text, or UTF-16 with no byte-order mark; {_RESAVE}")
             is_ascii = is_ascii and line.isascii()
@@ -84,19 +105,32 @@ def decode_lines(file: BinaryIO, limit: int = MAX_JSON_CHARACTERS) -> Lines:
             text.detach()  # Standard input stays open.
 
 
-def _decode_legacy(escaped: str, number: int, follows_ascii: bool) -> str:
+def _numbered(text: TextIO, limit: Limit, first: int) -> Lines:
+    def pieces(piece: str) -> Iterator[str]:
+        yield piece
+        while len(piece) == _PIECE_CHARACTERS and piece[-1] not in "\r\n":
+            yield (piece := text.readline(_PIECE_CHARACTERS))
+
+    for number, line in enumerate(iter(lambda: text.readline(_PIECE_CHARACTERS), ""), first):
+        if len(line) == _PIECE_CHARACTERS:
+            with located(f"line {number}"):
+                line = "".join(limit.enforced(pieces(line)))
+        yield number, line
+
+
+def _decode_legacy(escaped: str, follows_ascii: bool) -> TextIO:
     """What Excel and Notepad save: Windows-1252, or UTF-16 with a byte-order mark."""
     from charset_normalizer import from_bytes
 
-    if len(escaped) > MAX_JSON_CHARACTERS:
-        raise InputError(f"line {number}: not UTF-8, and too long to convert; {_RESAVE}")
+    if len(escaped) > JSON_LIMIT.characters:
+        raise InputError(f"not UTF-8, and too long to convert; {_RESAVE}")
     data = escaped.encode("utf-8", "surrogateescape")
     best = from_bytes(data, cp_isolation=["cp1252", "utf_16", "utf_32"], threshold=0.5).best()
     if best is None:
-        raise InputError(f"line {number}: not UTF-8, UTF-16 or Windows-1252 text; {_RESAVE}")
+        raise InputError(f"not UTF-8, UTF-16 or Windows-1252 text; {_RESAVE}")
     if best.encoding == "cp1252" and (not follows_ascii or _DECODED_UTF8.search(escaped)):
-        raise InputError(f"line {number}: not UTF-8, though other parts are; {_RESAVE}")
-    return str(best).removeprefix("\ufeff")
+        raise InputError(f"not UTF-8, though other parts are; {_RESAVE}")
+    return io.TextIOWrapper(io.BytesIO(data), best.encoding, newline="")
 
 
 def filled(lines: Lines) -> Lines:
@@ -104,20 +138,14 @@ def filled(lines: Lines) -> Lines:
     return ((number, line) for number, line in lines if not line.isspace())
 
 
-def join_lines(lines: Lines, limit: int) -> str:
-    """The lines as one text, refused as soon as it passes `limit`."""
-    text = io.StringIO(newline="")
-    for _, line in lines:
-        if text.tell() + len(line) > limit:
-            raise InputError(f"longer than the limit, {limit:,} characters")
-        text.write(line)
-    return text.getvalue()
+def join_lines(lines: Lines, limit: Limit) -> str:
+    return "".join(limit.enforced(line for _, line in lines))
 
 
 def read_passage(path: str | Path) -> str:
     """A plain text file ("-" for standard input), with its line endings as they are."""
     with located(display_name(path)):
-        passage = join_lines(read_lines(path, MAX_PASSAGE_CHARACTERS), MAX_PASSAGE_CHARACTERS)
+        passage = join_lines(read_lines(path, _PASSAGE_LIMIT), _PASSAGE_LIMIT)
         if not passage.strip():
             raise InputError("the passage is empty")
     return passage

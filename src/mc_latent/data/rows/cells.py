@@ -15,6 +15,32 @@ from mc_latent.errors import InputError, brief
 _MAX_LIST_CHARACTERS = 2 * 26 * MAX_OPTION_CHARACTERS  # Every option, with room for escapes.
 _LIST_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
 _QUOTATION_MARKS = "\"'‘’“”"
+_DITTO = re.compile(
+    r"[\"'“”‘’〃^↑]+|,,|\W*(?:ditto|do|ibid|idem|(?:same as |as |see )?(?:the )?"
+    r"(?:same|above|previous|before)(?: passage| text| story| row)?(?: as above| above)?)\W*",
+    re.I,
+)
+_REFERENCE = re.compile(r"\W*+(?:same as|see|as in) [a-z]*+\W*+[0-9]++\W*+", re.I)
+
+
+class Unreadable(str):
+    """Stands for a cell whose content cannot be had, and says why. Only its use is an error."""
+
+
+def is_ditto(value: object) -> bool:
+    """Whether a cell says only that it is the same as the one above.
+
+    >>> [is_ditto(text) for text in ("SAME", '"', "(same as above)", "Same day, they left.")]
+    [True, True, True, False]
+    """
+    return isinstance(value, str) and len(value) < 50 and bool(_DITTO.fullmatch(value.strip()))
+
+
+def written_out(value: Any) -> Any:
+    """A passage or source, provided that it is no reference to another, such as "See Q3"."""
+    if is_ditto(value) or (isinstance(value, str) and _REFERENCE.fullmatch(value)):
+        raise InputError(f"{brief(value)} refers to another text; write that text out")
+    return value
 
 
 def plain(value: Any) -> Any:

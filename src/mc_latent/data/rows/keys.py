@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mc_latent.data.example import Example
 from mc_latent.data.rows.cells import is_blank, whole_number
-from mc_latent.data.rows.columns import KeyStyle, Layout, normalise
+from mc_latent.data.rows.columns import RowLayout, normalise
 from mc_latent.data.rows.options import MARKER
 from mc_latent.errors import InputError, brief
 
@@ -31,7 +31,6 @@ class Series(NamedTuple):
 class Key(NamedTuple):
     series: Series
     value: Any
-    style: KeyStyle
     number: int | None
     """Set when the key is a number, whose meaning depends on the rest of its series."""
     usual_base: int | None
@@ -41,10 +40,7 @@ class Key(NamedTuple):
 
     def worded_index(self, options: Sequence[str]) -> int:
         """The index, for a key that is no number."""
-        if self.labelled is not None:
-            return self.labelled
-        find = {"letter": by_letter, "text": by_text}.get(self.style, by_letter_or_text)
-        return find(self.value, options)
+        return by_letter_or_text(self.value, options) if self.labelled is None else self.labelled
 
 
 class Row(NamedTuple):
@@ -56,14 +52,19 @@ class Row(NamedTuple):
 
 
 def read_key(
-    layout: Layout,
+    layout: RowLayout,
     column: int,
     value: Any,
     options: Sequence[str],
     labels: Sequence[str],
     has_numbered_markers: bool,
+    is_typed: bool,
 ) -> Key | None:
-    """The key in a cell, if there is one. `labels` are the row's own names for its options."""
+    """The key in a cell, if there is one.
+
+    `labels` are the row's own names for its options. `is_typed` says that the options are cells of
+    a table, which a person may have numbered, and not a program's list or object.
+    """
     style, number = layout.keys[column], whole_number(value)
     if layout.names[column] == "correct_option" and layout.has("query"):  # LogiQA
         style = "position"
@@ -71,22 +72,20 @@ def read_key(
     is_withheld = number == -1 and (style == "position" or not options_that_say(value, options))
     if is_blank(value) or is_withheld:
         return None
-    if number is None and (layout.is_mctest or layout.has("example_id", "article", "options")):
-        style = "letter"  # The Hugging Face rows of MCTest and RACE
-    first_option = layout.names[(*layout.option_columns, layout.fields.get("options", column))[0]]
+    first_option = layout.names[(*layout.list_columns, layout.fields.get("options", column))[0]]
     is_text = style == "any" and isinstance(value, str)
     series = Series(layout.header[column], first_option, style == "any", is_text)
     labelled = _labelled(value, layout, labels, options) if style == "any" else None
-    if labelled is not None or style in ("letter", "text") or number is None:
-        return Key(series, value, style, None, None, labelled)
-    base = _usual_base(layout, layout.names[column], series)
+    if labelled is not None or number is None:
+        return Key(series, value, None, None, labelled)
+    base = _usual_base(layout, layout.names[column], series, is_typed)
     if has_numbered_markers and base != 1:
         base = 1 if is_text else None
-    return Key(series, value, style, number, base, None)
+    return Key(series, value, number, base, None)
 
 
-def _usual_base(layout: Layout, name: str, series: Series) -> int | None:
-    headings = [layout.header[column] for column in layout.option_columns]
+def _usual_base(layout: RowLayout, name: str, series: Series, is_typed: bool) -> int | None:
+    headings = [layout.header[column] for column in layout.list_columns]
     is_social_iqa = name == "label" and headings == ["answerA", "answerB", "answerC"]
     is_quality = name == "gold_label" and layout.has("article", "options")
     if is_social_iqa or is_quality or name == "correct_answer_num":
@@ -95,39 +94,33 @@ def _usual_base(layout: Layout, name: str, series: Series) -> int | None:
         return 1 if series.may_be_text else None
     if headings and series.first_option.endswith("0"):
         return 0
+    is_logiqa = name == "correct_option" and not series.may_be_text
+    is_reclor = name == "label" and layout.has("context", "answers")
+    if is_logiqa or is_reclor or name == "correct_answer_id":  # The last is QuAIL's.
+        return 0
     # Data sets use these two names for either base.
-    is_open = name == "gold_label" or (name == "correct_option" and series.may_be_text)
-    return None if is_open or series.is_text else 0
+    is_open = name in ("gold_label", "correct_option")
+    return None if is_open or is_typed or series.is_text else 0
 
 
 def _labelled(
-    value: Any, layout: Layout, labels: Sequence[str], options: Sequence[str]
+    value: Any, layout: RowLayout, labels: Sequence[str], options: Sequence[str]
 ) -> int | None:
-    """The place of one of ARC's labels, or of the column that "Option 2" names."""
+    """The option that a data set's own convention names, or the column of an "Option 2"."""
     given = str(value).strip().upper()
+    is_race = layout.has("article", "questions") or layout.has("example_id", "article", "options")
+    if layout.has("dialogue", "choice") and value in options:  # DREAM
+        return options.index(value)
+    if is_race or layout.is_mctest:
+        labels = labels or LETTERS
     if match := _NUMBERED_OPTION.fullmatch(normalise(given[:20])):
         if any(given == option.strip().upper() for option in options):
             return None
-        numbers = ["".join(re.findall("[0-9]", layout.names[c])) for c in layout.option_columns]
+        numbers = ["".join(re.findall("[0-9]", layout.names[c])) for c in layout.list_columns]
         given = match[1]
         labels = numbers if any(numbers) else [str(n + 1) for n in range(len(options))]
     places = [at for at, label in enumerate(labels[: len(options)]) if label.upper() == given]
     return places[0] if len(places) == 1 else None
-
-
-def by_letter(answer: object, options: Sequence[str]) -> int:
-    """The index for a format whose answers are always letters."""
-    if not (indices := _letter_matches(str(answer), options)):
-        last = LETTERS[len(options) - 1]
-        raise InputError(f"answer {brief(answer)} is not a letter from A to {last}")
-    return indices[0]
-
-
-def by_text(answer: object, options: Sequence[str]) -> int:
-    """The index for a format whose answers are always an option's text."""
-    if not (indices := _text_matches(str(answer), options)):
-        raise InputError(f"answer {brief(answer)} is not the text of any option")
-    return only(indices, answer, options)
 
 
 def by_letter_or_text(answer: object, options: Sequence[str]) -> int:

@@ -1,7 +1,7 @@
 """What the numbers in an answer column mean. It is decided once, from all of them together.
 
 A number may count from 0, count from 1, or be an option's own text. Each row rules out the
-readings that do not fit it, and the rows' shape chooses among those that remain.
+meanings that do not fit it, and the rows' shape chooses among those that remain.
 """
 
 import warnings
@@ -20,7 +20,7 @@ LOOKAHEAD = 1_000
 SUSPICIOUS_COUNT = 20
 """So many 0-based labels of four options hold no 0 in only 0.3% of files."""
 
-Reading = Literal[0, 1, "text"]
+Meaning = Literal[0, 1, "text"]
 
 _STATE_IT = (
     "say what the first option's number is with --label-base 0 or 1 "
@@ -34,8 +34,8 @@ class Numbering:
 
     base: int | None = None
     """As stated by the user. Then every number is a position."""
-    from_one: set[Series] = field(default_factory=set)
-    """Series that counted from 1 in an earlier source, as a small dev set cannot show by itself."""
+    earlier: dict[Series, int] = field(default_factory=dict)
+    """The bases of earlier sources, which a small dev set cannot show by itself."""
 
     def __post_init__(self) -> None:
         if self.base not in (None, 0, 1):
@@ -43,7 +43,7 @@ class Numbering:
 
     def answered(self, rows: Iterable[Row], strict: bool = True) -> Iterator[Example]:
         """Unless `strict`, a key that cannot be read is left unknown, with one warning."""
-        decided: dict[Series, Sequence[Reading]] = {}
+        decided: dict[Series, Sequence[Meaning]] = {}
         worded: set[Series] = set()
         has_warned = False
         [items] = tee(_until_error(rows), 1)
@@ -69,13 +69,13 @@ class Numbering:
 
     def _decide(
         self, series: Series, row: Row, later: Iterator[Row | InputError], worded: set[Series]
-    ) -> list[Reading]:
+    ) -> list[Meaning]:
         if self.base is not None:
             return [1 if self.base else 0]
         if series.is_text and series in worded:
             return ["text"]
         fitting, usual = _survey(series, chain([row], islice(copy(later), LOOKAHEAD)))
-        bases = {1} if series in self.from_one else set(usual)
+        bases = {self.earlier[series]} if series in self.earlier else set(usual)
         if len(fitting) == 1 or (series.is_text and "text" in fitting and bases == {None}):
             fitting = fitting[-1:]
         elif not usual:  # Every key is out of range, and will say so.
@@ -92,16 +92,16 @@ class Numbering:
                     f"give letters, or {_STATE_IT}"
                 )
             fitting.remove(0 if bases == {1} else 1)
-        if fitting == [1]:
-            self.from_one.add(series)
+        if usual and fitting in ([0], [1]):
+            self.earlier[series] = int(fitting[0])
         return fitting
 
 
 def _survey(
     series: Series, rows: Iterable[Row | InputError]
-) -> tuple[list[Reading], list[int | None]]:
-    """The readings that fit every key, and the base that each key's row suggests."""
-    every: list[Reading] = [0, 1, "text"] if series.may_be_text else [0, 1]
+) -> tuple[list[Meaning], list[int | None]]:
+    """The meanings that fit every key, and the base that each key's row suggests."""
+    every: list[Meaning] = [0, 1, "text"] if series.may_be_text else [0, 1]
     usual: list[int | None] = []
     fitting, highest = every, ""
     keys = ((row, key) for row in rows if isinstance(row, Row) for key in row.keys)
@@ -126,13 +126,13 @@ def _survey(
     return list(fitting), usual
 
 
-def _indices(key: Key, reading: Reading, options: Sequence[str]) -> list[int]:
-    if reading == "text":
+def _indices(key: Key, meaning: Meaning, options: Sequence[str]) -> list[int]:
+    if meaning == "text":
         return options_that_say(key.value, options)
-    return [index for index in range(len(options)) if index + reading == key.number]
+    return [index for index in range(len(options)) if index + meaning == key.number]
 
 
-def _with_answer(row: Row, decided: dict[Series, Sequence[Reading]]) -> Example:
+def _with_answer(row: Row, decided: dict[Series, Sequence[Meaning]]) -> Example:
     if not row.keys:
         return row.example
     options = row.example.options
@@ -151,11 +151,11 @@ def _with_answer(row: Row, decided: dict[Series, Sequence[Reading]]) -> Example:
     return replace(row.example, answer=indices[0])
 
 
-def _numbered_index(key: Key, readings: Sequence[Reading], options: Sequence[str]) -> int:
+def _numbered_index(key: Key, meanings: Sequence[Meaning], options: Sequence[str]) -> int:
     found = [
         only(indices, key.value, options)
-        for reading in readings
-        if (indices := _indices(key, reading, options))
+        for meaning in meanings
+        if (indices := _indices(key, meaning, options))
     ]
     if len({tuple(options[index].split()) for index in found}) > 1:
         raise InputError(
@@ -164,7 +164,7 @@ def _numbered_index(key: Key, readings: Sequence[Reading], options: Sequence[str
         )
     if found:
         return found[0]
-    if not readings or (base := readings[0]) == "text":
+    if not meanings or (base := meanings[0]) == "text":
         raise InputError(
             f"answer {brief(key.value)} is no option's text; if it is a position, {_STATE_IT}"
         )

@@ -18,7 +18,7 @@ MARKER = re.compile(
     \s*+(?=\S)""",
     re.VERBOSE,
 )
-_WORDS = ("option", "answer", "choice", "mc_answer")
+_WORDS = ("option", "answer", "choice", "mc_answer", "ans", "opt")
 _OPTION_COLUMN = re.compile(rf"(?:({'|'.join(_WORDS)})_?|(?=[a-z]))([a-z]|[0-9]{{1,3}})")
 _TOKEN = re.compile(r"[^\W\d_]+|[0-9]+")
 _FURTHER = {"third", "fourth", "fifth", "sixth", "last", "extra", "other", "optional"}
@@ -49,12 +49,15 @@ def option_list(value: Any) -> tuple[list[Any], list[str]]:
 def without_markers(options: Sequence[str], passage: str = "") -> tuple[str, ...]:
     """Drop the markers, if every option starts with its own: A, B, C... or 1, 2, 3...
 
-    Initials look like markers, so options stay whole if `passage` holds one of them that way.
+    Initials and ordinals look like markers, so options stay whole if `passage` holds one of them
+    that way, or if they would no longer differ.
 
     >>> without_markers(["(A)Ada", "  B. Bo"])
     ('Ada', 'Bo')
     >>> without_markers(["A. Smith", "B. Jones"], "The prize went to B. Jones.")
     ('A. Smith', 'B. Jones')
+    >>> without_markers(["1. May", "2. May", "3. June"])
+    ('1. May', '2. May', '3. June')
     """
     matches = []
     for option in options:
@@ -63,14 +66,15 @@ def without_markers(options: Sequence[str], passage: str = "") -> tuple[str, ...
         matches.append(match)
     marks = [match["mark"].upper() for match in matches]
     in_order = marks in (list(LETTERS[: len(marks)]), [str(n + 1) for n in range(len(marks))])
-    if not in_order or any(_is_initial(match, passage) for match in matches):
-        return tuple(options)
-    return tuple(match.string[match.end() :].rstrip() for match in matches)
-
-
-def _is_initial(match: re.Match[str], passage: str) -> bool:
-    text = match.string.strip().rstrip(".")
-    return match[0].rstrip().endswith(".") and match["mark"].isupper() and text in passage
+    bare = tuple(match.string[match.end() :].rstrip() for match in matches)
+    # Exams do repeat an option now and then, so under letters all must be the same.
+    have_merged = len(set(bare)) < (len(bare) if marks[:1] == ["1"] else 2)
+    is_text = (
+        have_merged or (match["mark"].isupper() and match.string.strip().rstrip(".") in passage)
+        for match in matches
+        if match[0].rstrip().endswith(".")
+    )
+    return bare if in_order and not any(is_text) else tuple(options)
 
 
 def find_option_columns(header: Sequence[str], names: Mapping[int, str]) -> tuple[int, ...]:

@@ -6,8 +6,15 @@ from typing import Any, NamedTuple
 
 from mc_latent.data.example import Example
 from mc_latent.data.formats.mctest import unescape
-from mc_latent.data.rows.cells import as_text, evidence_spans, is_blank, plain
-from mc_latent.data.rows.columns import Layout, how_to_name, no_column
+from mc_latent.data.rows.cells import (
+    Unreadable,
+    as_text,
+    evidence_spans,
+    is_blank,
+    plain,
+    written_out,
+)
+from mc_latent.data.rows.columns import RowLayout, how_to_name, no_column
 from mc_latent.data.rows.keys import Row, read_key
 from mc_latent.data.rows.options import option_list, without_markers
 from mc_latent.errors import InputError, brief
@@ -20,17 +27,27 @@ class Record(NamedTuple):
     """A row as its file gives it."""
 
     place: str
-    layout: Layout
+    layout: RowLayout
     cells: Sequence[Any]
+    in_table: bool = False
+
+    def values(self, *also_used: int) -> list[Any]:
+        """The cells as Python's values. Those of the layout's fields must be readable."""
+        layout = self.layout
+        for column in (*layout.fields.values(), *layout.list_columns, *also_used):
+            if isinstance(self.cells[column], Unreadable):
+                raise InputError(self.cells[column])
+        return [plain(cell) for cell in self.cells]
 
 
 def row_from_record(record: Record, with_labels: bool) -> Row:
     """Without labels, neither the answer nor the evidence is looked at."""
-    layout, cells = record.layout, [plain(cell) for cell in record.cells]
+    layout = record.layout
+    cells = record.values(*(layout.keys if with_labels else ()))
     row = {field: cells[column] for field, column in layout.fields.items()}
     given = {field: value for field, value in row.items() if not is_blank(value)}
     labels: list[str] = []
-    if layout.option_columns:
+    if layout.list_columns:
         options = _option_cells(layout, cells)
     elif "options" in row:
         options, labels = option_list(given.get("options", []))
@@ -39,7 +56,7 @@ def row_from_record(record: Record, with_labels: bool) -> Row:
         for column, answer in _yes_or_no(layout, cells).items():
             cells[column] = answer
     example = Example(
-        passage=_passage(row["passage"], layout),
+        passage=_passage(written_out(row["passage"]), layout),
         question=row["question"],
         options=tuple(as_text(plain(option)) for option in options),
         id=as_text(given.get("id")),
@@ -53,27 +70,29 @@ def row_from_record(record: Record, with_labels: bool) -> Row:
     if "evidence" in given:
         example = replace(example, evidence=evidence_spans(given["evidence"], example.passage))
     has_numbers = bare != marked and marked[0].lstrip(" ([（").startswith("1")
+    is_typed = record.in_table and isinstance(row.get("options", ""), str)
     keys = [
-        read_key(layout, column, cells[column], bare, labels, has_numbers) for column in layout.keys
+        read_key(layout, column, cells[column], bare, labels, has_numbers, is_typed)
+        for column in layout.keys
     ]
     return Row(record.place, example, tuple(filter(None, keys)))
 
 
-def _option_cells(layout: Layout, cells: Sequence[Any]) -> list[Any]:
+def _option_cells(layout: RowLayout, cells: Sequence[Any]) -> list[Any]:
     for column in layout.lookalikes:
         if not is_blank(cells[column]):
             raise InputError(
                 f"column {column + 1}, {brief(layout.header[column])}, looks like a further option "
-                f"but is not named like {brief(layout.header[layout.option_columns[-1]])}; "
+                f"but is not named like {brief(layout.header[layout.list_columns[-1]])}; "
                 f"rename it, or {how_to_name('options')}"
             )
-    options = [cells[column] for column in layout.option_columns]
+    options = [cells[column] for column in layout.list_columns]
     while options and is_blank(options[-1]):
         options.pop()
     return options
 
 
-def _yes_or_no(layout: Layout, cells: Sequence[Any]) -> dict[int, str | None]:
+def _yes_or_no(layout: RowLayout, cells: Sequence[Any]) -> dict[int, str | None]:
     """The answers of a row without options, which only BoolQ's shape may be."""
     # Beside other columns, "No" may be one of several options whose column went unrecognised.
     is_boolq = set(layout.names) <= _BOOLQ_NAMES
@@ -87,7 +106,7 @@ def _yes_or_no(layout: Layout, cells: Sequence[Any]) -> dict[int, str | None]:
     return {column: words[word] for column, word in given.items()}
 
 
-def _passage(value: Any, layout: Layout) -> Any:
+def _passage(value: Any, layout: RowLayout) -> Any:
     if isinstance(value, list) and all(isinstance(turn, str) for turn in value):
         return "\n".join(value)
     return unescape(value) if layout.is_mctest and isinstance(value, str) else value
