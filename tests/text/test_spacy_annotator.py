@@ -96,7 +96,7 @@ def test_a_parse_does_not_depend_on_the_batch(annotator):
 def test_long_passages_are_cut_between_sentences(annotator, monkeypatch):
     whole = sentences(annotator, " ".join([STORY] * 4))
     monkeypatch.setattr(layout, "CHUNK_CHARACTERS", 250)
-    assert len(list(layout.blocks(" ".join([STORY] * 4)))) > 2
+    assert len(list(layout.Layout(" ".join([STORY] * 4)).spans())) > 2
     assert sentences(annotator, " ".join([STORY] * 4)) == whole
 
 

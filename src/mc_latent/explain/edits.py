@@ -37,7 +37,7 @@ def without_sentences(document: Document, numbers: Set[int]) -> Document:
         else:
             first = len(moved)
             moved.update({old: new for new, old in enumerate(_indices(sentence), first)})
-            sentences.append(Sentence(first, len(moved), sentence.start, sentence.end))
+            sentences.append(msgspec.structs.replace(sentence, first=first, stop=len(moved)))
 
     def rehung(token: Token) -> Token:
         return msgspec.structs.replace(token, head=moved.get(token.head, -1))

@@ -21,11 +21,12 @@ _PATTERNS: dict[Kind, str] = {
     "yes": r"yes|true|correct",
     "no": r"no|false|incorrect|not true",
     "unstated": (
-        rf"(?:(?:it is |it's )?not {_TOLD}|it isn't {_TOLD}|unknown|unclear|unanswerable"
+        rf"(?:(?:it is |it's )?not {_TOLD}|it isn't {_TOLD}|unknown|unclear"
+        r"|(?:un|in|not )(?:answerable|determinable|determined|specified)"
         r"|(?:there is )?(?:not enough|insufficient|no) (?:information|info)"
         rf"(?: {_TOLD})?(?: to (?:tell|say|answer|know))?"
-        r"|(?:it |we |you |i )?(?:can ?not|can't) (?:tell|say|know|be (?:determined|known|told|"
-        r"answered|inferred))|impossible to (?:tell|say|know)|(?:we|i) (?:do not|don't) know"
+        r"|(?:it |we |you |i )?(?:can ?not|can't) (?:tell|say|know|answer|be (?:determined|known|"
+        r"told|answered|inferred))|impossible to (?:tell|say|know)|(?:we|i) (?:do not|don't) know"
         rf"|(?:it |{_THE_TEXT} )?(?:does not|doesn't) (?:say|tell(?: us)?|mention(?: it)?))"
         rf"{_IN_THE_TEXT}"
     ),

@@ -1,15 +1,18 @@
 """A passage, indexed once for all the questions asked about it."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from mc_latent.features.terms import Items, Text
+from mc_latent.features.terms import Items, Text, term_of
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Vectors
+
+_WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -37,10 +40,15 @@ def forget(owner: object) -> None:
 
 
 class Passage(Text):
-    """The story T, with the indexes that keep each question's cost linear in its length."""
+    """The story T, with the indexes that keep each question's cost linear in its length.
 
-    def __init__(self, document: Document, vectors: Vectors) -> None:
+    With `within`, only the words of those sentences match anything.
+    """
+
+    def __init__(self, document: Document, vectors: Vectors, within: Sequence[int] = ()) -> None:
         super().__init__(document)
+        self.sentences = np.array(within or range(len(document.sentences)), int)
+        """The numbers of the sentences that can match."""
         self.vectors = vectors
         self.sentence_count = len(document.sentences)
         self.sentence_of = [
@@ -48,6 +56,21 @@ class Passage(Text):
             for number, sentence in enumerate(document.sentences)
             for _ in range(sentence.first, sentence.stop)
         ]
+        if kept := set(within):
+            self.scope = [token for token in self.scope if self.sentence_of[token] in kept]
+            pairs = zip(self.terms, self.sentence_of, strict=True)
+            self.terms = [term if number in kept else "" for term, number in pairs]
+
+    def mentions(self) -> Iterator[tuple[str, int]]:
+        """A sentence's root also mentions those words of its context that the sentence lacks."""
+        yield from super().mentions()
+        for sentence in map(self.document.sentences.__getitem__, self.sentences.tolist()):
+            if sentence.context:
+                tokens = range(sentence.first, sentence.stop)
+                root = next(token for token in tokens if self.tokens[token].head < 0)
+                implied = set(map(term_of, _WORD.findall(sentence.context)))
+                own = self.terms[sentence.first : sentence.stop]
+                yield from ((term, root) for term in sorted(implied.difference(own, [""])))
 
     @remembered
     def places(self, items: Items) -> dict[Hashable, list[int]]:

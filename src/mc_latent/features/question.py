@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from mc_latent.features.citations import cited_sentences
 from mc_latent.features.passage import Passage
 from mc_latent.features.terms import Text, signs_differ, spell_signs, unigrams
 from mc_latent.text.coreference import resolve_pronouns
@@ -24,9 +25,11 @@ class Question:
     """The paper's x = (T, q), with its candidate answers."""
 
     def __init__(self, passage: Passage, question: Document, options: Sequence[Document]) -> None:
+        story, cited = passage.document, cited_sentences(question.text, passage.document)
         if signs_differ(options):
-            passage = Passage(spell_signs(passage.document), passage.vectors)
-            question, *options = map(spell_signs, (question, *options))
+            story, question, *options = map(spell_signs, (story, question, *options))
+        if cited or story is not passage.document:
+            passage = Passage(story, passage.vectors, cited)
         self.passage = passage
         self.document = question
         self.text = Text(resolve_pronouns(question))
@@ -48,19 +51,23 @@ class Question:
 
     @cached_property
     def shortlist(self) -> np.ndarray:
-        """The sentences that can be support, in order: all, or the best matches in a long text."""
+        """The sentences that can be support, in order."""
+        return self.sentences_near([self.text, *self.options])
+
+    def sentences_near(self, texts: Sequence[Text]) -> np.ndarray:
+        """All sentences, or those of a cited paragraph; if too many, the texts' best matches."""
         passage = self.passage
-        if passage.sentence_count <= MAX_SENTENCES:
-            return np.arange(passage.sentence_count)
+        if len(passage.sentences) <= MAX_SENTENCES:
+            return passage.sentences
         matches = np.zeros(passage.sentence_count)
         places = passage.places(unigrams)
-        asked = {term for text in (self.text, *self.options) for term, _ in text.mentions()}
+        asked = {term for text in texts for term, _ in text.mentions()}
         for term in sorted(term for term in asked if term in places):
             holders = list({passage.sentence_of[token] for token in places[term]})
             matches[holders] += np.log1p(passage.sentence_count / len(holders))
         # Support clusters, so a sentence also gains from its neighbours' matches.
-        nearby = np.convolve(matches, _NEIGHBOURS, mode="same")
-        return np.sort(np.argsort(-(matches + nearby), kind="stable")[:MAX_SENTENCES])
+        worth = (matches + np.convolve(matches, _NEIGHBOURS, mode="same"))[passage.sentences]
+        return np.sort(passage.sentences[np.argsort(-worth, kind="stable")[:MAX_SENTENCES]])
 
     @cached_property
     def slot_of(self) -> dict[int, int]:

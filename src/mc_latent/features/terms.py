@@ -95,6 +95,8 @@ class Text:
         self.written_terms = list(map(_token_term, self.tokens))
         self.terms = self.written_terms.copy()
         """Each token's term; for a pronoun, that of its first referent."""
+        self.scope: Sequence[int] = range(len(self.tokens))
+        """The tokens that can match."""
         self.spellings = [token.spelling for token in self.tokens]
         for pronoun, (first, *_) in self.referents.items():
             self.terms[pronoun] = self.written_terms[first]
@@ -117,7 +119,7 @@ class Text:
         referents = self.referents if coreference else {}
         return [
             (word, token)
-            for token in range(len(self.tokens))
+            for token in self.scope
             for word in referents.get(token, (token,))
             if self.written_terms[word]
         ]

@@ -1,8 +1,10 @@
 """Annotated text, the same whichever parser made it."""
 
+from bisect import bisect_right
+
 from msgspec import Struct
 
-from mc_latent.text.normalization import normal_spelling
+from mc_latent.text.normalization import normal_spelling, normalize
 
 
 class Token(Struct, frozen=True, array_like=True, gc=False):
@@ -37,6 +39,10 @@ class Sentence(Struct, frozen=True, array_like=True, gc=False):
     stop: int
     start: int
     end: int
+    context: str = ""
+    """Its headings, its table's header, and its speaker if it does not name them itself."""
+    rendering: str = ""
+    """What `Document.as_read` gives, where that takes more than the sentence's own text."""
 
 
 class Reference(Struct, frozen=True, array_like=True, gc=False):
@@ -62,3 +68,14 @@ class Document(Struct, frozen=True):
     sentences: tuple[Sentence, ...]
     references: tuple[Reference, ...] | None = None
     frames: tuple[Frame, ...] | None = None
+
+    def sentence_at(self, offset: int) -> Sentence:
+        """The last sentence that starts at or before this character."""
+        return self.sentences[bisect_right(self.sentences, offset, key=lambda each: each.start) - 1]
+
+    def as_read(self, sentence: Sentence) -> str:
+        """The sentence for a model that reads text: context first, normalised, without markup.
+
+        A table's row reads as "Plan: Basic; Price: $5".
+        """
+        return sentence.rendering or normalize(self.text[sentence.start : sentence.end]).text

@@ -6,8 +6,10 @@ passes through unchanged.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mc_latent.text.document import Document, Sentence, Token
+from mc_latent.text.layout import Block, Layout
 from mc_latent.text.normalization import normal_spelling
 from mc_latent.text.tree import NOMINAL, VERBAL, Tree
 
@@ -50,12 +52,13 @@ _CLEARNLP_ONLY = frozenset(label for label in ("ROOT", *_RELATIONS) if label and
 
 
 def universal_document(
-    text: str, tokens: Sequence[Token], *, one_sentence: bool = False
+    text: str, tokens: Sequence[Token], *, one_sentence: bool = False, layout: Layout | None = None
 ) -> Document:
     """A document with UD v2 trees, from tokens with any supported parser's labels.
 
     Heads index `tokens`, are -1 at roots and form no cycle. Sentences are read off the trees;
-    `one_sentence` hangs later trees from the first.
+    `one_sentence` hangs later trees from the first. The `layout` that the parser followed gives
+    sentences their context.
     """
     tree = Tree(tokens)
     if not _CLEARNLP_ONLY.isdisjoint(tree.relations):
@@ -63,12 +66,16 @@ def universal_document(
         _demote_prepositions(tree)
         _demote_copulas(tree)
     bounds = [(0, len(tokens))] if one_sentence and tokens else _sentence_bounds(tree)
+    layout = None if one_sentence else layout
+    if layout:
+        bounds = _whole_rows(bounds, [layout.block_at(tokens[first].start) for first, _ in bounds])
+    sentence = layout.sentence if layout else Sentence
     for first, stop in bounds:
         tree.join_roots(range(first, stop))
     return Document(
         text,
         tuple(map(_relabel, tokens, tree.heads, tree.relations)),
-        tuple(Sentence(a, b, tokens[a].start, tokens[b - 1].end) for a, b in bounds),
+        tuple(sentence(a, b, tokens[a].start, tokens[b - 1].end) for a, b in bounds),
     )
 
 
@@ -153,6 +160,15 @@ def _sentence_bounds(tree: Tree) -> list[tuple[int, int]]:
             bounds.append((first, index + 1))
             first = index + 1
     return bounds
+
+
+def _whole_rows(bounds: list[tuple[int, int]], blocks: list[Block]) -> list[tuple[int, int]]:
+    """A heading, a table's row or a line of code is one sentence, whatever stops it holds."""
+    joined: list[tuple[int, int]] = []
+    for (first, stop), (before, block) in zip(bounds, pairwise([None, *blocks]), strict=True):
+        goes_on = block and block is before and block.kind in ("heading", "row", "code")
+        joined.append((joined.pop()[0] if goes_on else first, stop))
+    return joined
 
 
 def _relabel(token: Token, head: int, relation: str) -> Token:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from mc_latent.text.coreference.words import first_names
 from mc_latent.text.document import Document, Token
+from mc_latent.text.layout import Layout
 from mc_latent.text.lexicon import FUNCTION_WORDS
 
 Parse = Callable[[Sequence[str]], list[Document]]
@@ -60,7 +61,11 @@ def _reparsed(parse: Parse, document: Document, names: Sequence[Token]) -> Docum
                 modals.add(token.start)
     if modals:
         return _reparsed(parse, document, [name for name in names if name.start not in modals])
-    return replace(second, text=document.text, tokens=tuple(tokens))
+    sentences = second.sentences
+    if any(each.rendering for each in sentences):  # They have the stand-ins too.
+        own = Layout(document.text).sentence
+        sentences = tuple(own(each.first, each.stop, each.start, each.end) for each in sentences)
+    return replace(second, text=document.text, tokens=tuple(tokens), sentences=sentences)
 
 
 def _as_name(token: Token, text: str) -> Token:

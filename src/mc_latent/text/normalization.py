@@ -5,11 +5,12 @@ Parsers, encoders and language models all read `normalize(text).text`.
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import regex
 
+from mc_latent.text import markup
 from mc_latent.text.lexicon import is_common_word
 
 _PLAIN_MARKS = str.maketrans(
@@ -52,19 +53,23 @@ class Normalized:
         return first, max(first, bisect_left(self.starts, end))
 
     def rewrite(self, pattern: regex.Pattern, spell: Callable[[regex.Match], str]) -> "Normalized":
-        """Like `pattern.sub`. Each character put in stands for the whole of its match."""
+        """Like `pattern.sub`."""
+        return self.edited((*match.span(), spell(match)) for match in pattern.finditer(self.text))
+
+    def edited(self, edits: Iterable[markup.Edit]) -> "Normalized":
+        """With spans replaced, in order. Each character put in stands for the whole of its span."""
         pieces: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
         kept_from = 0
-        for match in pattern.finditer(self.text):
-            if (spelling := spell(match)) != match[0]:
-                kept = slice(kept_from, match.start())
-                start, end = self.to_original(*match.span())
+        for first, stop, spelling in edits:
+            if spelling != self.text[first:stop]:
+                kept = slice(kept_from, first)
+                start, end = self.to_original(first, stop)
                 pieces += self.text[kept], spelling
                 starts += [*self.starts[kept], *[start] * len(spelling)]
                 ends += [*self.ends[kept], *[end] * len(spelling)]
-                kept_from = match.end()
+                kept_from = stop
         if not pieces:
             return self
         return Normalized(
@@ -75,7 +80,7 @@ class Normalized:
 
 
 def normalize(text: str) -> Normalized:
-    """The text without what only typography adds. Its only whitespace is " " and "\\n".
+    """The text without what markup and typography add. Its only whitespace is " " and "\\n".
 
     >>> clean = normalize("“Two ﬁsh and some straw-\\nberries”")
     >>> clean.text
@@ -83,7 +88,8 @@ def normalize(text: str) -> Normalized:
     >>> clean.to_original(5, 9), clean.from_original(5, 8)
     ((5, 8), (5, 9))
     """
-    clean = Normalized(_plain(text), range(len(text)), range(1, len(text) + 1))
+    clean = without_markup(text)
+    clean = replace(clean, text=_plain(clean.text))
     if not clean.text.isascii():
         clean = clean.rewrite(_INVISIBLE, _unless_invisible)
         if not unicodedata.is_normalized("NFKC", clean.text):
@@ -94,9 +100,18 @@ def normalize(text: str) -> Normalized:
     return clean
 
 
+def without_markup(text: str) -> Normalized:
+    """HTML's blocks become Markdown's lines. A text that would lose all its words keeps them."""
+    whole = clean = Normalized(text, range(len(text)), range(1, len(text) + 1))
+    for find_edits in markup.PASSES if markup.SIGN.search(text) else ():
+        clean = clean.edited(find_edits(clean.text))
+    return clean if regex.search(r"[^\s#|-]", clean.text) else whole
+
+
 def normal_spelling(word: str) -> str:
     """`normalize(word).text`, quickly for the usual word."""
-    return word if word.isascii() and word.isprintable() else normalize(word).text
+    is_plain = word.isascii() and word.isprintable() and "&" not in word and "<" not in word
+    return word if is_plain else normalize(word).text
 
 
 def _plain(text: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from mc_latent.errors import InputError
 from mc_latent.text.document import Document, Token
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import blocks, parser_text
+from mc_latent.text.layout import Layout
 from mc_latent.text.names import mend_names, parse_with_names
 from mc_latent.text.spacy_passes import annotate, annotate_lean
 from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, load_pipeline, pipeline_identity
@@ -37,7 +37,8 @@ _WORD = re.compile(r"(?<![A-Z]')\b[A-Z]+\b")
 _SENTENCE_OPENING = re.compile(r"""(?:^|[.!?:]["')]*\s|\s")[\s"]*[a-z]""")
 _STOPS = (".", "!", "?", "…")
 _CLOSERS = frozenset("\"')]")
-_LONGEST_SENTENCE = 100  # Tokens without a stop, after which the parser may cut anywhere.
+_LONG_SENTENCE, _LONGEST_SENTENCE = 100, 250
+"""Tokens without a stop, after which the parser may cut anywhere, and after which it must."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class SpacyAnnotator:
         self, texts: Sequence[str], one_sentence: bool, lean: bool = False
     ) -> list[Document]:
         pipeline = load_pipeline(self.model)
-        cleans = [parser_text(text) for text in texts]
-        plains = [clean.text for clean in cleans]
-        spans = [(n, start, end) for n, plain in enumerate(plains) for start, end in blocks(plain)]
+        layouts = list(map(Layout, texts))
+        plains = [layout.text for layout in layouts]
+        spans = [(n, *span) for n, layout in enumerate(layouts) for span in layout.spans()]
         docs = (_tokenize(pipeline, plains[n][start:end]) for n, start, end in spans)
         tokens: list[list[Token]] = [[] for _ in texts]
         labels = _Strings(pipeline.vocab.strings)
@@ -77,11 +78,11 @@ class SpacyAnnotator:
         for (n, start, end), doc in zip(spans, done, strict=True):
             rows = _rows(doc)
             read = _offsets(plains[n], start, end, [row[1] for row in rows])
-            offsets = list(starmap(cleans[n].to_original, read))
+            offsets = list(starmap(layouts[n].to_original, read))
             tokens[n] += _tokens(texts[n], rows, offsets, len(tokens[n]), labels)
         return [
-            universal_document(text, parsed, one_sentence=one_sentence)
-            for text, parsed in zip(texts, tokens, strict=True)
+            universal_document(text, parsed, one_sentence=one_sentence, layout=layout)
+            for text, parsed, layout in zip(texts, tokens, layouts, strict=True)
         ]
 
 
@@ -133,14 +134,14 @@ def _sentence_starts(doc: "Doc") -> Any:
     previous, spaced, stopped, length = "", False, False, 0
     for key, space_follows in doc.to_array(["ORTH", "SPACY"]).tolist():
         word = strings[key]
-        if not previous:
+        if length % _LONGEST_SENTENCE == 0:
             starts.append(1)
         elif stopped and spaced:
             opens = word[0].isupper() or (word == '"' and not space_follows)
             starts.append(int(previous == "." and opens))
             length = 0
         else:
-            starts.append(0 if length > _LONGEST_SENTENCE and spaced else -1)
+            starts.append(0 if length > _LONG_SENTENCE and spaced else -1)
         stopped = word.endswith(_STOPS) or (stopped and word in _CLOSERS)
         previous, spaced, length = word, space_follows, length + 1
     return np.array(starts, dtype=np.int64).view(np.uint64)

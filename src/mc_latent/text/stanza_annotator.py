@@ -16,7 +16,7 @@ from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Reference, Token
 from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import blocks, parser_text
+from mc_latent.text.layout import Layout
 from mc_latent.text.names import parse_with_names
 
 _REQUIRED = ("tokenize", "pos", "lemma", "depparse")
@@ -60,7 +60,8 @@ class StanzaAnnotator:
         return parse_with_names(partial(self._parse, one_sentence=one_sentence), texts)
 
     def _parse(self, texts: Sequence[str], one_sentence: bool) -> list[Document]:
-        prepared = [_prepare(text) for text in texts]
+        layouts = list(map(Layout, texts))
+        prepared = list(map(_prepare, layouts))
         steps = [step for step in self._models[0] if step != "coref"]
         filled = [text for text, _ in prepared if text]
         docs = iter(self._pipeline.bulk_process(filled, processors=steps))
@@ -69,8 +70,10 @@ class StanzaAnnotator:
             # In bulk, Stanza merges the documents and leaves the chains on the merged one.
             docs = (self._pipeline(doc, processors="coref") for doc in docs)
         return [
-            _convert(next(docs), text, locate, one_sentence) if read else Document(text, (), ())
-            for text, (read, locate) in zip(texts, prepared, strict=True)
+            _convert(next(docs), text, locate, one_sentence, layout)
+            if read
+            else Document(text, (), ())
+            for text, layout, (read, locate) in zip(texts, layouts, prepared, strict=True)
         ]
 
     @cached_property
@@ -155,22 +158,22 @@ _Locate = Callable[[Any], tuple[int, int]]
 """From a Stanza token to its offsets in the user's text."""
 
 
-def _prepare(text: str) -> tuple[str, _Locate]:
+def _prepare(layout: Layout) -> tuple[str, _Locate]:
     """The text as Stanza should read it: a blank line ends a sentence, and a wrapped one not."""
-    clean = parser_text(text)
-    plain = clean.text
-    spans = list(blocks(plain))
+    plain, spans = layout.text, list(layout.spans())
     starts = [0, *accumulate(end - start + len(_SENTENCE_BREAK) for start, end in spans)]
 
     def locate(token: Any) -> tuple[int, int]:
         block = bisect_right(starts, token.start_char) - 1
         shift = spans[block][0] - starts[block]
-        return clean.to_original(token.start_char + shift, token.end_char + shift)
+        return layout.to_original(token.start_char + shift, token.end_char + shift)
 
     return _SENTENCE_BREAK.join(plain[a:b].replace("\n", " ") for a, b in spans), locate
 
 
-def _convert(doc: Any, text: str, locate: _Locate, one_sentence: bool) -> Document:
+def _convert(
+    doc: Any, text: str, locate: _Locate, one_sentence: bool, layout: Layout | None = None
+) -> Document:
     tokens: list[Token] = []
     firsts = []
     for number, sentence in enumerate(doc.sentences, 1):
@@ -184,7 +187,7 @@ def _convert(doc: Any, text: str, locate: _Locate, one_sentence: bool) -> Docume
                 words.append(Word(place, span, *labels, token.ner))
         firsts.append(len(tokens))
         tokens += sentence_tokens(words, len(tokens))
-    document = universal_document(text, tokens, one_sentence=one_sentence)
+    document = universal_document(text, tokens, one_sentence=one_sentence, layout=layout)
     # Without coreference and with no chain found, `doc.coref` is equally empty.
     if all(word.coref_chains is None for word in doc.iter_words()):
         return document

@@ -166,13 +166,14 @@ class LanguageModelScorer(nn.Module):
         """Without `excerpt`, the model reads as much as it has room for."""
         example, prompter = decision.batch.examples[row], model.prompter
         spans = [span for span in decision.batch.sentences[row].tolist() if span[0] >= 0]
-        texts = [example.question, *(example.passage[start:end] for start, end in spans)]
         if self.plain_prompt:
+            question, sentences = example.question, [example.passage[a:b] for a, b in spans]
             listing = plain_listing(example.options)
         else:
             listing = full_listing(example.options, len(prompter.labels))
-            texts = [normalize(text).text for text in texts]
-        question, *sentences = texts
+            [passage] = decision.batch.documents[row]["passage"]
+            question = normalize(example.question).text
+            sentences = [passage.as_read(passage.sentence_at(start)) for start, _ in spans]
         needed = len(prompter.prompt("", question, listing.lines).tokens)
         if needed >= model.max_tokens:
             raise InputError(

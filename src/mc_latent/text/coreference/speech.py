@@ -102,7 +102,8 @@ def _turns(document: Document) -> list[Utterance]:
     tokens, colons = document.tokens, []
     for sentence in document.sentences:
         for index in range(sentence.first, min(sentence.first + _LONGEST_LABEL, sentence.stop - 1)):
-            if not tokens[index].text[0].isupper():
+            initial = tokens[index].text[0]
+            if not (initial.isalpha() if index == sentence.first else initial.isupper()):
                 break
             if tokens[index + 1].text == ":":
                 colons.append((sentence.first, index + 1))
