@@ -154,7 +154,8 @@ def test_whole_sentences_are_chosen_to_fit_the_model(hybrid, folder, prompts):
 
 
 def test_a_best_sentence_too_long_to_read_leaves_the_structured_answer(hybrid, structured, t5):
-    asked = ("Zara kept " + "a box and " * MAX_TOKENS + "a turtle.", "What?", ["a box", "a dog"])
+    row = "| Zara kept | " + "a box and " * MAX_TOKENS + "a turtle |"  # Prose would be cut.
+    asked = (f"\n{row}", "What?", ["a box", "a dog"])
     prediction = hybrid(t5).answer(*asked)
     assert prediction.scores == structured.answer(*asked).scores
     assert (prediction.read, prediction.answerable) == ([], None)
