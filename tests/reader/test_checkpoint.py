@@ -1,10 +1,13 @@
+import hashlib
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 from mc_latent import InputError, Reader, load
@@ -124,3 +127,75 @@ def test_vectors_in_memory_must_be_passed_back(tmp_path):
     with pytest.raises(InputError, match="vectors="):
         load(tmp_path)
     assert load(tmp_path, vectors=vectors).answer(*QUESTION) == reader.answer(*QUESTION)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("run", "the run's own model"), ("structured", "shipped model"), ("other", "not a checkp")],
+)
+def test_a_save_that_would_not_load_or_would_lose_a_file_is_refused(
+    paper, tmp_path, monkeypatch, name, message
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "format-2" / "paper-run", "run")
+    Path("other").mkdir()
+    Path("other/model.json").write_text('{"mine": 1}')
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"^{name}: not saved: .*{message}"):
+        paper.save(name)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["~/mine", "./structured", "project"])
+def test_what_was_saved_is_what_loads(paper, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("project/model").mkdir(parents=True)
+    paper.save(name)
+    assert load(name).answer(*QUESTION) == paper.answer(*QUESTION)
+    assert not Path("~").exists()
+
+
+@pytest.mark.parametrize("english_only", [True, False])
+def test_english_only_is_saved(folder, english_only):
+    reader = load(folder)
+    reader.english_only = english_only
+    reader.save(folder)
+    assert load(folder).english_only is english_only
+
+
+def test_saves_and_loads_at_once_always_meet_a_whole_checkpoint(folder):
+    readers = [load(folder) for _ in range(3)]
+    for number, reader in enumerate(readers, 1):
+        reader.model.temperature.fill_(number)
+    readers[0].save(folder)
+
+    def save_and_load(reader):
+        for _ in range(15):
+            reader.save(folder)
+            assert load(folder).model.temperature in (1, 2, 3)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(save_and_load, readers))
+    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".safetensors"]
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf, -torch.inf])
+def test_a_weight_that_is_no_number_neither_saves_nor_loads(folder, value):
+    reader, before = load(folder), contents(folder)
+    next(reader.model.parameters()).data.fill_(value)
+    with pytest.raises(InputError, match=r"not saved: scorers\..* holds NaN or an infinite"):
+        reader.save(folder)
+    assert contents(folder) == before
+    with pytest.raises(InputError, match="NaN"):
+        reader.answer(*QUESTION)
+    data = safetensors.torch.save(reader.model.state_dict())
+    name = f"weights-{hashlib.sha256(data).hexdigest()[:16]}.safetensors"
+    (folder / name).write_bytes(data)
+    edit(folder, lambda manifest: manifest.update(weights=name))
+    with pytest.raises(InputError, match=r"model\.json: scorers\..* holds NaN"):
+        load(folder)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mc_latent.data import Example
+from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
 from mc_latent.features.canonical import canonical, option_probabilities
 from mc_latent.model.evidence import Evidence, rank_evidence, sentences_at
@@ -64,7 +65,8 @@ class Decision:
 
     def answers(self, examples: Iterable[Example], temperature: Tensor) -> Iterator[Answer]:
         """For the `examples` whose `canonical` forms make up the batch."""
-        scores = self.scores
+        if (scores := self.scores).isnan().any():
+            raise InputError("the model's scores are NaN; check its weights and its features")
         chosen = scores.argmax(-1)
         rows = zip(
             chosen.tolist(),

@@ -13,7 +13,12 @@ from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, chunks
-from mc_latent.model.checkpoint import SHIPPED, find_checkpoint, read_checkpoint, write_checkpoint
+from mc_latent.model.checkpoint import (
+    Checkpoint,
+    find_checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+)
 from mc_latent.model.model import Model
 from mc_latent.model.snapshot import Snapshot, snapshot
 from mc_latent.reader.prediction import Prediction
@@ -145,8 +150,12 @@ class Reader:
             )
 
     def save(self, folder: str | Path) -> None:
-        """Write a checkpoint that `load` reads."""
-        write_checkpoint(Path(folder), self.model, self.extractor.annotator, self.extractor.vectors)
+        """Write a checkpoint that `load(folder)` reads, or refuse and leave the folder as it was.
+
+        A run's folder, a shipped model's name and weights that hold NaN are refused.
+        """
+        sources = self.extractor.annotator, self.extractor.vectors
+        write_checkpoint(folder, Checkpoint(self.model, *sources, self.english_only))
 
     def _predict(
         self, examples: Sequence[Example], parsed: Mapping[str, Document]
@@ -199,11 +208,11 @@ def load(
     folder = find_checkpoint(model)
     if folder.parent.parent == Path(model).expanduser():
         print(f"{model}: loading its best run, {folder.parent.name}", file=sys.stderr)
-    network, annotator, vectors = read_checkpoint(folder, annotator, vectors, scorers)
+    network, annotator, vectors, english_only = read_checkpoint(folder, annotator, vectors, scorers)
     try:
         network.to(device)
     except (RuntimeError, AssertionError) as error:  # torch asserts on a build without CUDA.
         raise InputError(f"device {device}: {str(error).splitlines()[0]}") from error
     reader = Reader(network, annotator, vectors)
-    reader.english_only = folder.parent == SHIPPED
+    reader.english_only = english_only
     return reader

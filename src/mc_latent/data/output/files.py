@@ -31,7 +31,7 @@ def check_output(output: str | Path | None, *inputs: str | Path | None) -> None:
     _check_writable(output)
     if (path := output_file(output)) is None:
         return
-    with _write_errors(str(output)):
+    with write_errors(str(output)):
         overlaps = (_overlap(path, Path(each).expanduser()) for each in inputs if each)
         problem = next(filter(None, overlaps), None)
         if not problem and (result := result_at(path)):
@@ -67,14 +67,14 @@ def open_binary_output(output: str | Path | None) -> Iterator[BinaryIO]:
     """Like `open_output`, for bytes."""
     _check_writable(output)
     target = "-" if output is None else output
-    with _write_errors(target), _open_bytes(target) as file:
+    with write_errors(target), _open_bytes(target) as file:
         yield file
         file.flush()
 
 
 def _check_writable(output: str | Path | None) -> None:
     if output is not None and _descriptor(output) is None:
-        with _write_errors(output):
+        with write_errors(output):
             problem = _why_unwritable(Path(output).expanduser())
         if problem:
             raise InputError(f"{display_name(output)}: {problem}")
@@ -94,28 +94,27 @@ def _open_bytes(output: str | Path) -> Iterator[BinaryIO]:
         with path.open("wb") as file:
             yield file
     else:
-        with _replace(_real(path)) as file:
+        with taking_turns(_real(path)), replacing(_real(path)) as file:
             yield file
 
 
 @contextmanager
-def _replace(path: Path) -> Iterator[BinaryIO]:
+def taking_turns(path: Path) -> Iterator[None]:
+    """One writer of `path` at a time, among threads and processes."""
     from filelock import FileLock
 
     lock = path.with_name(f".{path.name}.lock")
-    with FileLock(lock), ExitStack() as cleanup:
-        cleanup.callback(_remove, lock)
-        with replacing(path) as file:
-            yield file
-
-
-def _remove(path: Path) -> None:
-    with suppress(OSError):
-        path.unlink()
+    with FileLock(lock):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 @contextmanager
-def _write_errors(output: str | Path) -> Iterator[None]:
+def write_errors(output: str | Path) -> Iterator[None]:
+    """Turn the system's errors into a refusal that names `output`."""
     try:
         yield
     except BrokenPipeError:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from mc_latent.data.example import Example
+from mc_latent.data.output.files import taking_turns
 
 FORMAT = 1
 
@@ -62,10 +63,8 @@ def open_journal(output: Path, answerer: str) -> Iterator[Journal]:
 
     `answerer` must change with anything that changes the answers.
     """
-    from filelock import FileLock
-
-    path, lock = (output.with_name(f".{output.name}.{end}") for end in ("resume", "resume.lock"))
-    with FileLock(lock):
+    path = output.with_name(f".{output.name}.resume")
+    with taking_turns(output.with_name(f"{output.name}.resume")):
         try:
             # Evidence quotes the passages, so the file is its owner's alone.
             flags = (
@@ -77,5 +76,3 @@ def open_journal(output: Path, answerer: str) -> Iterator[Journal]:
         finally:
             if path.exists() and not path.stat().st_size:
                 path.unlink()
-            with suppress(OSError):
-                lock.unlink()
