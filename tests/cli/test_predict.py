@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from mc_latent.cli import main
-from mc_latent.cli.commands import predict
 from mc_latent.reader import Model, Reader
 
 ROW = {
@@ -26,11 +25,6 @@ class Flat(torch.nn.Module):
     def forward(self, batch):
         return batch.option_mask.float()
 """
-
-
-@pytest.fixture(autouse=True)
-def without_a_language_model(monkeypatch):
-    monkeypatch.setattr("mc_latent.reader.DEFAULT_MODEL", "structured")
 
 
 @pytest.fixture(autouse=True)
@@ -139,7 +133,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, change, asked_again):
     rows = [ROW | {"id": str(number)} for number in range(4)]
     path.write_text("\n".join(map(json.dumps, rows)))
     words = ["predict", str(path), "--output", str(output)]
-    answer, asked, stop_at = predict.predict_with_progress, [], ["2"]
+    answer, asked, stop_at = Reader.predict, [], ["2"]
 
     def watched(*arguments):
         for prediction in answer(*arguments):
@@ -148,7 +142,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, change, asked_again):
             asked.append(prediction.example.id)
             yield prediction
 
-    monkeypatch.setattr(predict, "predict_with_progress", watched)
+    monkeypatch.setattr(Reader, "predict", watched)
     assert main(words) == 130
     journal = tmp_path / ".out.jsonl.resume"
     assert not output.exists() and journal.stat().st_mode & 0o077 == 0

@@ -1,60 +1,52 @@
-"""The answers so far of a long job, kept beside its output so that it can resume."""
+"""The results so far of a long job, kept beside its output so that it can resume."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
-from mc_latent.data.example import Example
 from mc_latent.data.output.files import taking_turns
 
-FORMAT = 1
+Row = TypeVar("Row")
 
 
 class Journal:
-    """A line per answer: a digest of the question and of what answered it, then the record."""
+    """A line per result: a digest of the row's `repr` and of what answered it, then the result."""
 
     def __init__(self, file: BinaryIO, answerer: str) -> None:
         self._file, self._answerer = file, answerer
         self.count = 0
-        """How many of this job's questions have an answer."""
+        """How many of this job's rows have a result."""
 
-    def skip_answered(self, examples: Iterable[Example]) -> Iterator[Example]:
-        """Take up the stored answers as far as the questions are the same, and return the rest."""
-        rest = iter(examples)
-        self._file.seek(0)
-        for example in rest:
+    def skip_done(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Take up the stored results as far as the rows are the same, and return the rest."""
+        for row in rows:
             line = self._file.readline()
-            if not self._answers(line, example):
+            if line != self._line(row, line.partition(b" ")[2]):
                 self._file.seek(-len(line), os.SEEK_CUR)
-                return chain([example], rest)
+                return chain([row], rows)
             self.count += 1
-        return rest
+        return rows
 
-    def add(self, example: Example, record: Mapping[str, Any]) -> None:
-        """Earlier answers that do not apply are dropped only now, when work replaces them."""
-        self._file.write(json.dumps([self._digest(example), record]).encode() + b"\n")
+    def add(self, row: object, result: Mapping[str, Any]) -> None:
+        """Earlier results that do not apply are dropped only now, when work replaces them."""
+        self._file.write(self._line(row, json.dumps(result).encode() + b"\n"))
         self._file.truncate()  # It also flushes.
         self.count += 1
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def results(self) -> Iterator[dict[str, Any]]:
         self._file.seek(0)
         for _ in range(self.count):
-            yield json.loads(self._file.readline())[1]
+            yield json.loads(self._file.readline().partition(b" ")[2])
 
-    def _answers(self, line: bytes, example: Example) -> bool:
-        try:
-            return line.endswith(b"\n") and json.loads(line)[0] == self._digest(example)
-        except (ValueError, LookupError, TypeError):  # A kill can cut the last line short.
-            return False
-
-    def _digest(self, example: Example) -> str:
-        texts = [example.id, example.passage, example.question, example.options]
-        return hashlib.sha256(json.dumps([FORMAT, self._answerer, texts]).encode()).hexdigest()[:32]
+    def _line(self, row: object, result: bytes) -> bytes:
+        """The digest covers the result too, since a kill can cut the last line short."""
+        digest = hashlib.sha256(repr((self._answerer, row)).encode() + result)
+        return digest.hexdigest().encode() + b" " + result
 
 
 @contextmanager
