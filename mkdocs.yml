@@ -25,7 +25,7 @@ validation:
   omitted_files: warn
 nav:
   - Home: index.md
-  - Use: [install.md, reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md, cache.md]
+  - Use: [install.md, reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
   - Models: [hybrid.md, neural.md, structured.md, paper.md, smith.md, reproduction.md]
   - Parts: [tree-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
   - Reference: [speed.md, api.md]

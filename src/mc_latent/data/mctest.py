@@ -36,7 +36,12 @@ FINGERPRINTS = {
 
 
 def load_mctest(name: str, split: str, folder: str | Path | None = None) -> list[Example]:
-    """One split of "mc160" or "mc500", from `folder`, `MCTEST_DIR` or a cached download."""
+    """One split of "mc160" or "mc500", from `folder`, `MCTEST_DIR` or a cached download.
+
+    `split` is "train", "dev" or "test", and ids are such as "mc500.dev.0.1". The files may be
+    zipped or unpacked, up to three folders deep. Each is checked against a checksum, so read an
+    edited copy with `read_examples`. MCTest's Microsoft Research licence is in its archives.
+    """
     if f"{name}.{split}.tsv" not in FINGERPRINTS:
         raise InputError(f"MCTest has no {name}.{split}: use mc160 or mc500; train, dev or test")
     folder = folder or os.environ.get("MCTEST_DIR")

@@ -32,14 +32,25 @@ def read_examples(
 ) -> Iterator[Example]:
     """The questions in `source`, lazily and in order.
 
-    A row that cannot be read raises InputError when its turn comes; none is skipped.
+    A row that cannot be read raises InputError when its turn comes; none is skipped. Files count
+    lines from 1; DataFrames, Parquet and lists count rows from 0.
+
+    A folder is read at any depth, 2.txt before 10.txt, without hidden files, READMEs and licences.
+    A workbook gives every visible sheet that has a question column. A table may have up to ten
+    title lines above its header. MCTest's TSV takes its answers from the .ans file beside it, or
+    in ../MCTestAnswers. A passage that is a list of turns is joined by line breaks, and BoolQ's
+    questions get the options Yes and No.
+
+    Other columns are ignored, but one that looks like a further option is refused, as are two that
+    could hold the same field. Two answer columns must agree.
 
     Args:
         source: A file, a folder of files, "-" for standard input, a DataFrame, a Hugging Face
             dataset, or any iterable of mappings or Examples. A file's content decides its format.
         columns: Your names for any of passage, question, options, answer, label, id, evidence
-            and kind. For options, one name or a list of names.
-        label_base: The number of the first option, 0 or 1, where the data cannot show it.
+            and kind. For options, one name or a list of names. The rest are found as usual.
+        label_base: The number of the first option, 0 or 1, where the data cannot show it. Every
+            number is then a position, and never an option's text.
         answers: "try" leaves an answer that cannot be read unknown, with a warning. "ignore"
             does not look at answers or evidence.
         allow_empty: Accept a source with no questions.
@@ -67,7 +78,8 @@ def read_splits(
     """A training set and then its held-out sets, by name, read together.
 
     Answers that count from 1 in the first do so in the rest, which may be too small to show it.
-    A question with an answer may be in only one of the sets.
+    A question with an answer may be in only one of the sets, whatever its id, letter case, spacing
+    and order of options.
     """
     named, numbering = Columns.of(columns), Numbering(label_base)
     splits: dict[str, list[Example]] = {}

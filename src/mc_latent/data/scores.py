@@ -1,4 +1,4 @@
-"""MCTest's score files: a story a line, tabs between questions, commas between options."""
+"""MCTest's score files."""
 
 import math
 from collections.abc import Iterable
@@ -12,7 +12,10 @@ from mc_latent.errors import InputError, brief, display_name, located
 
 
 def read_scores(path: str | Path) -> list[tuple[float, ...]]:
-    """The options' scores for each question, in the order of the data file."""
+    """The options' scores for each question, in the order of the data file.
+
+    The file has a story a line, tabs between its four questions, and commas between their scores.
+    """
     scores = []
     with located(display_name(path)):
         for number, line in filled(read_lines(path)):

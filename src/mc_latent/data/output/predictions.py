@@ -34,6 +34,11 @@ _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")
 def write_predictions(records: Records, output: str | Path | None) -> None:
     """Write the format that the name ends in; otherwise JSON Lines, each record as it arrives.
 
+    The formats are .csv and .tsv, .xlsx and .parquet; .gz may follow a text format. Only Parquet
+    keeps lists nested: other tables hold them as JSON. In CSV and TSV, text that would start a
+    formula gets a leading apostrophe. In a workbook, what a cell cannot hold goes on in a further
+    column, such as "evidence (2)".
+
     >>> write_predictions([{"id": "q1", "index": 0, "answer": "Zoë", "scores": [1.5, 0.0]}], None)
     {"id": "q1", "index": 0, "answer": "Zoë", "scores": [1.5, 0.0]}
     """
