@@ -1,6 +1,6 @@
 """Examples, file formats, score files and downloads."""
 
-from mc_latent.data.example import Example
+from mc_latent.data.example import Example, Source
 from mc_latent.data.formats.text import read_passage
 from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
@@ -13,6 +13,7 @@ from mc_latent.data.scores import read_scores, write_scores
 
 __all__ = [
     "Example",
+    "Source",
     "cache_folder",
     "check_held_out",
     "check_output",

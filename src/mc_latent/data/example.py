@@ -1,22 +1,35 @@
 """One multiple-choice question about a passage, and the checks that every question passes."""
 
 import operator
-from collections.abc import Collection, Mapping, Set
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from string import ascii_uppercase as LETTERS
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
 from mc_latent.errors import InputError, brief
 
 MAX_PASSAGE_CHARACTERS = 2_000_000
+"""For several sources, in all."""
+MAX_SOURCES = 1_000
 MAX_QUESTION_CHARACTERS = 5_000
 MAX_OPTION_CHARACTERS = 5_000
 
 _VISIBLE = regex.compile(
     r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]"
 )
+_BETWEEN_SOURCES = "\n\n---\n\n"
+
+
+class Source(NamedTuple):
+    """One of several texts that a question is about, and where it lies in `Example.passage`."""
+
+    name: Any
+    """Its key in the mapping that was given, or its index in the list."""
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
@@ -43,17 +56,66 @@ class Example:
     """Gold evidence, as (start, end) character offsets into the passage."""
     kind: str | None = None
     """MCTest's label for how many sentences the answer needs: "one" or "multiple"."""
+    sources: tuple[Source, ...] = ()
+    """The texts that `from_sources` joined into the passage; none for a lone text."""
+
+    @classmethod
+    def from_sources(
+        cls, sources: Any, question: str, options: Sequence[str], **labels: Any
+    ) -> "Example":
+        """A question about a text, a list of texts, or a mapping from names to texts.
+
+        Models read each source on its own: no sentence, pronoun, context or distance runs from one
+        into the next.
+
+        >>> both = Example.from_sources({"memo": "Ada ran.", "faq": "Bo sat."}, "Who?", ["A", "B"])
+        >>> both.texts, both.source_at(both.passage.index("Bo")).name
+        (('Ada ran.', 'Bo sat.'), 'faq')
+        """
+        if not isinstance(sources, Mapping | list | tuple):
+            return cls(sources, question, options, **labels)  # type: ignore[arg-type]
+        if not 1 <= len(sources) <= MAX_SOURCES:
+            raise InputError(f"expected 1 to {MAX_SOURCES:,} sources, not {len(sources):,}")
+        texts = sources if isinstance(sources, Mapping) else dict(enumerate(sources))
+        placed, start = [], 0
+        for name, text in texts.items():
+            _check_text(text, f"source {brief(name)}", MAX_PASSAGE_CHARACTERS)
+            placed.append(Source(name, start, start + len(text)))
+            start += len(text) + len(_BETWEEN_SOURCES)
+        if placed[-1].end > MAX_PASSAGE_CHARACTERS:
+            raise InputError(
+                f"the sources take {placed[-1].end:,} characters together; "
+                f"the limit is {MAX_PASSAGE_CHARACTERS:,}"
+            )
+        passage = _BETWEEN_SOURCES.join(texts.values())
+        return cls(passage, question, options, sources=tuple(placed), **labels)  # type: ignore[arg-type]
 
     def __post_init__(self) -> None:
         _check_text(self.passage, "the passage", MAX_PASSAGE_CHARACTERS)
         _check_text(self.question, "the question", MAX_QUESTION_CHARACTERS)
         object.__setattr__(self, "options", _checked_options(self.options))
         object.__setattr__(self, "evidence", _checked_spans(self.evidence, len(self.passage)))
+        if self.sources and self.sources[-1].end != len(self.passage):
+            raise InputError("the sources are not this passage's; use Example.from_sources")
         if self.answer is not None:
             object.__setattr__(self, "answer", _checked_answer(self.answer, len(self.options)))
         for name, label in (("the id", self.id), ("the kind", self.kind)):
             if label is not None:
                 _check_text(label, name, MAX_QUESTION_CHARACTERS)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """Each source's text, or the lone passage."""
+        return tuple(self.passage[start:end] for _, start, end in self.sources) or (self.passage,)
+
+    def source_at(self, offset: int) -> Source:
+        """The source that holds this character of the passage. A lone text's name is None."""
+        sources = self.sources or (Source(None, 0, len(self.passage)),)
+        return sources[bisect_right(sources, offset, key=lambda source: source.start) - 1]
+
+    def source_start(self, name: Any) -> int:
+        """What to add to an offset into this source, for one into the passage."""
+        return next((source.start for source in self.sources if source.name == name), 0)
 
     @property
     def right_options(self) -> tuple[int, ...]:

@@ -30,8 +30,12 @@ def cited_sentences(question: str, passage: Document) -> list[int]:
     citations = [
         each for each in _CITATION.finditer(asked) if not _RELATIVE.search(asked[: each.start()])
     ]
-    # A text that speaks of its own "paragraph 3" numbers them in its own way.
-    if not citations or any(each[0] in passage.text.lower() for each in citations):
+    # Several sources have no one numbering, and a text that says "paragraph 3" has its own.
+    if (
+        not citations
+        or passage.sentences[-1].source
+        or any(each[0] in passage.text.lower() for each in citations)
+    ):
         return []
     paragraphs = Layout(passage.text).paragraphs()
     numbers = {number for each in citations for number in _numbers(each, len(paragraphs))}

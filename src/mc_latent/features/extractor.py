@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from mc_latent.data import Example
+from mc_latent.data.example import MAX_PASSAGE_CHARACTERS, MAX_SOURCES
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache, source_digest
 from mc_latent.features.inputs import Input, distinct
@@ -23,11 +24,11 @@ from mc_latent.features.question import Question
 from mc_latent.features.structures import Variables
 from mc_latent.features.table import Table
 from mc_latent.text.coreference import resolve_passage
-from mc_latent.text.document import Document
+from mc_latent.text.document import Document, joined
 from mc_latent.text.protocols import Annotator, Vectors
 
 _Parses = tuple[dict[str, Document], dict[str, Document]]
-"""Passages, then questions and options, by their text."""
+"""Passages or their sources, then questions and options, by their text."""
 
 _REMEMBERED_PASSAGES = 8
 # A chunk's mean number of passages, and its limits: about a second's work, and a few megabytes.
@@ -59,6 +60,8 @@ def extracting(*questions: Question) -> Iterator[None]:
 class Extractor:
     """Computes `inputs` for questions. The last few passages stay parsed in memory.
 
+    So do as many of the latest sources as one question may have, each on its own.
+
     Without `every_entity`, an annotator that has `parse_lean` saves time by using it.
     """
 
@@ -74,6 +77,8 @@ class Extractor:
         self.vectors = vectors
         self.inputs: tuple[Any, ...] = distinct(inputs)
         self._passages: LRU = LRU(max_size=_REMEMBERED_PASSAGES)
+        self._sources: dict[str, Document] = {}
+        """The latest used come last."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = _unloaded(self.annotator), _unloaded(self.vectors)
@@ -86,7 +91,7 @@ class Extractor:
         """An extractor of other inputs, which shares this one's parsed passages."""
         other = Extractor(self.annotator, self.vectors, inputs, every_entity)
         if every_entity == self.every_entity:
-            other._passages = self._passages
+            other._passages, other._sources = self._passages, self._sources
         return other
 
     def annotate(
@@ -94,15 +99,23 @@ class Extractor:
     ) -> list[Question]:
         """Parse the examples' texts together, except those that `parsed` already holds."""
         parsed = parsed or {}
-        stories = dict.fromkeys(example.passage for example in examples)
-        passages = {text: self._passages.get(text) for text in stories if text not in parsed}
-        unseen = [text for text in stories if passages.get(text) is None]
-        for text, document in self._parse_passages(unseen, parsed).items():
-            passages[text] = Passage(document, self.vectors)
-            if text not in parsed:
-                self._passages[text] = passages[text]
+        passages: dict[tuple[str, ...], Passage] = {}
+        lacking: dict[tuple[str, ...], Example] = {}
+        for texts, example in {example.texts: example for example in examples}.items():
+            if example.passage in parsed:
+                passages[texts] = Passage(self._resolved(parsed[example.passage]), self.vectors)
+            elif parsed.keys().isdisjoint(texts) and (known := self._passages.get(texts)):
+                passages[texts] = known
+            else:
+                lacking[texts] = example
+        stories = self._parse_passages(lacking.values(), {**self._sources, **parsed})
+        for texts, example in lacking.items():
+            passages[texts] = Passage(_story(example, stories), self.vectors)
+            if parsed.keys().isdisjoint(texts):
+                self._passages[texts] = passages[texts]
+                self._keep_sources({text: stories[text] for text in texts if example.sources})
         phrases = self._parse(_phrases(examples), parsed, one_sentence=True)
-        return [_question(example, passages[example.passage], phrases) for example in examples]
+        return [_question(example, passages[example.texts], phrases) for example in examples]
 
     def encode_question(self, example: Example, question: Question) -> Encoded:
         with extracting(question):
@@ -145,10 +158,22 @@ class Extractor:
         return {text: known[text] for text in texts}
 
     def _parse_passages(
-        self, texts: Sequence[str], parsed: Mapping[str, Document]
+        self, examples: Iterable[Example], parsed: Mapping[str, Document]
     ) -> dict[str, Document]:
+        texts = list(dict.fromkeys(text for example in examples for text in example.texts))
         documents = self._parse(texts, parsed, one_sentence=False)
-        return {text: resolve_passage(self.annotator, each) for text, each in documents.items()}
+        return {text: self._resolved(document) for text, document in documents.items()}
+
+    def _resolved(self, document: Document) -> Document:
+        return resolve_passage(self.annotator, document)
+
+    def _keep_sources(self, documents: Mapping[str, Document]) -> None:
+        for text, document in documents.items():
+            self._sources.pop(text, None)
+            self._sources[text] = document
+        characters = sum(map(len, self._sources))
+        while characters > MAX_PASSAGE_CHARACTERS or len(self._sources) > MAX_SOURCES:
+            characters -= len(self._sources.pop(next(iter(self._sources))).text)
 
     def _assemble(
         self, example: Example, passage: Document, phrases: list[Document], values: Sequence[Any]
@@ -167,7 +192,7 @@ class Extractor:
         self, chunk: Sequence[Example], cache: Cache, names: Sequence[str | None]
     ) -> list[Encoded]:
         """`names` holds the key of each of `_extracts`, or None for one that cannot be stored."""
-        texts = repr([(example.passage, example.question, example.options) for example in chunk])
+        texts = repr([(example.texts, example.question, example.options) for example in chunk])
         content = hashlib.sha256(texts.encode()).hexdigest()
         parse_key = (content, self.annotator.identity, source_digest("text"))
         recipe = (parse_key, self.vectors.identity, source_digest("features", "scorers"))
@@ -181,13 +206,15 @@ class Extractor:
             with cache.writing():
                 # Another job may have stored some while this one waited for the lock.
                 if not (parses := parses or cache.get(parse_key, _Parses)):
-                    stories = list(dict.fromkeys(example.passage for example in chunk))
                     phrases = self._parse(_phrases(chunk), {}, one_sentence=True)
-                    parses = self._parse_passages(stories, {}), phrases
+                    parses = self._parse_passages(chunk, {}), phrases
                     cache.put(parse_key, parses)
                 columns = [each or stored(name) for each, name in zip(columns, names, strict=True)]
-                passages = {text: Passage(each, self.vectors) for text, each in parses[0].items()}
-                questions = [_question(each, passages[each.passage], parses[1]) for each in chunk]
+                passages = {
+                    texts: Passage(_story(example, parses[0]), self.vectors)
+                    for texts, example in {each.texts: each for each in chunk}.items()
+                }
+                questions = [_question(each, passages[each.texts], parses[1]) for each in chunk]
                 with extracting(*questions):
                     for index, extract in enumerate(self._extracts):
                         if not columns[index]:
@@ -197,7 +224,7 @@ class Extractor:
         return [
             self._assemble(
                 example,
-                parses[0][example.passage],
+                _story(example, parses[0]),
                 [parses[1][text] for text in (example.question, *example.options)],
                 row,
             )
@@ -212,6 +239,13 @@ def _unloaded(source: Any) -> Any:
         if isinstance(getattr(type(source), name, None), cached_property):
             del vars(source)[name]
     return source
+
+
+def _story(example: Example, documents: Mapping[str, Document]) -> Document:
+    starts = [source.start for source in example.sources] or [0]
+    return joined(
+        example.passage, list(zip(starts, map(documents.__getitem__, example.texts), strict=True))
+    )
 
 
 def _phrases(examples: Sequence[Example]) -> list[str]:

@@ -12,6 +12,8 @@ from mc_latent.features.terms import Items, Text, term_of
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Vectors
 
+FAR = 8_192
+"""The words or sentences from one source to the next: more than any window or nearness reaches."""
 _WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 Owner = TypeVar("Owner")
@@ -56,6 +58,12 @@ class Passage(Text):
             for number, sentence in enumerate(document.sentences)
             for _ in range(sentence.first, sentence.stop)
         ]
+        self.sources = np.array([sentence.source for sentence in document.sentences], int)
+        """Each sentence's source."""
+        self.bounds = np.array([0, *self.seams, len(self.tokens)])
+        """Where the sources' tokens start, and the last one's stop."""
+        self.source_of = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        """For each token, which two of `bounds` it lies between."""
         if kept := set(within):
             self.scope = [token for token in self.scope if self.sentence_of[token] in kept]
             pairs = zip(self.terms, self.sentence_of, strict=True)
@@ -71,6 +79,27 @@ class Passage(Text):
                 implied = set(map(term_of, _WORD.findall(sentence.context)))
                 own = self.terms[sentence.first : sentence.stop]
                 yield from ((term, root) for term in sorted(implied.difference(own, [""])))
+
+    def steps(self, later: Any, earlier: Any, across: int = FAR) -> np.ndarray:
+        """How many sentences lie from one to another, by number; `across` between sources."""
+        return np.where(self.sources[later] == self.sources[earlier], later - earlier, across)
+
+    @cached_property
+    def longest_source(self) -> int:
+        """In sentences. Where a distance costs in proportion, sources are this far apart."""
+        return int(np.bincount(self.sources).max())
+
+    @cached_property
+    def word_positions(self) -> np.ndarray:
+        """[tokens]: the count of words so far, with sources `FAR` apart."""
+        counts = np.cumsum([bool(term) for term in self.terms])
+        return (counts + FAR * self.source_of).astype(np.float32)
+
+    @cached_property
+    def progress(self) -> np.ndarray:
+        """[tokens]: how far into its source each token is, from 0 to below 1."""
+        firsts, lengths = self.bounds[self.source_of], np.diff(self.bounds)[self.source_of]
+        return (np.arange(len(self.tokens)) - firsts) / lengths
 
     @remembered
     def places(self, items: Items) -> dict[Hashable, list[int]]:

@@ -60,14 +60,22 @@ class Question:
         if len(passage.sentences) <= MAX_SENTENCES:
             return passage.sentences
         matches = np.zeros(passage.sentence_count)
-        places = passage.places(unigrams)
+        tokens = passage.places(unigrams)
         asked = {term for text in texts for term, _ in text.mentions()}
-        for term in sorted(term for term in asked if term in places):
-            holders = list({passage.sentence_of[token] for token in places[term]})
+        for term in sorted(term for term in asked if term in tokens):
+            holders = list({passage.sentence_of[token] for token in tokens[term]})
             matches[holders] += np.log1p(passage.sentence_count / len(holders))
         # Support clusters, so a sentence also gains from its neighbours' matches.
-        worth = (matches + np.convolve(matches, _NEIGHBOURS, mode="same"))[passage.sentences]
+        places = np.arange(passage.sentence_count) + len(_NEIGHBOURS) * passage.sources
+        nearby = np.convolve(np.bincount(places, matches), _NEIGHBOURS, mode="same")[places]
+        worth = (matches + nearby)[passage.sentences]
         return np.sort(passage.sentences[np.argsort(-worth, kind="stable")[:MAX_SENTENCES]])
+
+    def spread(self, values: np.ndarray, forwards: float, backwards: float) -> np.ndarray:
+        """[n, S] values also count in later and earlier sentences, times these factors a step."""
+        steps = self.passage.steps(self.shortlist[:, None], self.shortlist)
+        fade = np.where(steps > 0, forwards, backwards) ** np.abs(steps)
+        return (values[:, None] * fade.astype(np.float32)).max(-1)
 
     @cached_property
     def slot_of(self) -> dict[int, int]:

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from mc_latent.features.passage import Passage, embed, remembered
+from mc_latent.features.passage import FAR, Passage, embed, remembered
 from mc_latent.features.question import Question, Span
 from mc_latent.features.terms import Items, Text, bigrams, edge_bigrams, edges, trigrams, unigrams
 
@@ -65,21 +65,26 @@ class Overlap:
     def adjacent(self) -> np.ndarray:
         """[options, sentences of the passage]: each sentence joined with the next."""
         joined = self.present.copy()
-        joined[:, :-1] += self.present[:, 1:]
+        joined[:, :-1] += self.present[:, 1:] * (np.diff(self._question.passage.sources) == 0)
         return self.wanted @ np.minimum(joined, 1)
 
     def tuples(self, slots: np.ndarray) -> np.ndarray:
         """[options, tuples], for the unions given as [members, tuples] shortlist positions."""
         return self.wanted @ self.present[:, self._question.shortlist[slots]].max(1, initial=0)
 
+    @cached_property
+    def _starts(self) -> list[list[int]]:
+        positions = _positions(self._question.passage)
+        return [[positions[token] for token in tokens] for tokens in self._places]
+
     def window_sum(self) -> np.ndarray:
         """[options]: the counts of all windows as long as the span, added up."""
-        length = len(self._question.passage.tokens)
+        length = _positions(self._question.passage)[-1]
         sizes = _own_sizes(self._texts, self._question.passage)
         windows_with = {
             size: [
-                _windows_holding(tokens, extent, size, length)
-                for tokens, extent in zip(self._places, self._extents, strict=True)
+                _windows_holding(starts, extent, size, length)
+                for starts, extent in zip(self._starts, self._extents, strict=True)
             ]
             for size in set(sizes)
         }
@@ -94,8 +99,8 @@ class Overlap:
         columns, starts, previous = np.array(
             [
                 (column, start, before)
-                for column, tokens in enumerate(self._places)
-                for before, start in pairwise([-1, *sorted(set(tokens))])
+                for column, places in enumerate(self._starts)
+                for before, start in pairwise([-1, *sorted(set(places))])
             ]
         ).T
         # Some best window opens at an occurrence. Each occurrence counts for a run of openings:
@@ -109,6 +114,13 @@ class Overlap:
         wanted = np.broadcast_to(self.wanted[:, None, columns], (*shape[:-1], len(columns))).ravel()
         enter, leave = (np.bincount((rows + i).ravel(), wanted, prod(shape)) for i in (first, stop))
         return (enter - leave).reshape(shape).cumsum(-1).max(-1).sum(-1)
+
+
+@remembered
+def _positions(passage: Passage) -> list[int]:
+    """Of each token, then the end. Several sources each have empty space on both sides."""
+    gaps = np.append(passage.source_of + 1, len(passage.bounds)) * FAR * bool(passage.seams)
+    return (np.arange(len(gaps)) + gaps).tolist()
 
 
 def _own_sizes(texts: Sequence[Text], passage: Passage) -> list[int]:
@@ -160,7 +172,8 @@ class Cosine:
         dots = self._spans @ _prefix_sums(passage).T
 
         def best(size: int) -> np.ndarray:
-            return ((dots[:, size:] - dots[:, :-size]) / _window_lengths(passage, size)).max(1)
+            starts, stops = _window_bounds(passage, size)
+            return ((dots[:, stops] - dots[:, starts]) / _window_lengths(passage, size)).max(1)
 
         if sizes is None:
             own = _own_sizes(self._texts, passage)
@@ -185,9 +198,19 @@ def _prefix_sums(passage: Passage) -> np.ndarray:
     return sums
 
 
+@remembered
+def _window_bounds(passage: Passage, size: int) -> tuple[np.ndarray | slice, np.ndarray | slice]:
+    """Windows stay inside a source. One that is shorter than `size` is a single window."""
+    if not passage.seams:
+        return slice(-size), slice(size, None)
+    starts, ends = np.arange(len(passage.tokens)), passage.bounds[passage.source_of + 1]
+    kept = (starts + size <= ends) | (passage.progress == 0)
+    return starts[kept], np.minimum(starts + size, ends)[kept]
+
+
 def _windows(passage: Passage, size: int) -> np.ndarray:
-    sums = _prefix_sums(passage)
-    return sums[size:] - sums[:-size]
+    sums, (starts, stops) = _prefix_sums(passage), _window_bounds(passage, size)
+    return sums[stops] - sums[starts]
 
 
 @remembered

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -97,6 +98,8 @@ class Text:
         """Each token's term; for a pronoun, that of its first referent."""
         self.scope: Sequence[int] = range(len(self.tokens))
         """The tokens that can match."""
+        self.seams = [b.first for a, b in pairwise(document.sentences) if a.source != b.source]
+        """The first token of each source after the first."""
         self.spellings = [token.spelling for token in self.tokens]
         for pronoun, (first, *_) in self.referents.items():
             self.terms[pronoun] = self.written_terms[first]
@@ -140,10 +143,11 @@ def unigrams(text: Text) -> list[tuple[Hashable, int]]:
 def _ngrams(text: Text, size: int) -> list[tuple[Hashable, int]]:
     # Punctuation has an empty term, so no n-gram runs across it into the next sentence.
     grams = zip(*(text.terms[shift:] for shift in range(size)), strict=False)
+    across = {seam - shift for seam in text.seams for shift in range(1, size)}
     return [
         (gram, index)
         for index, gram in enumerate(grams)
-        if all(gram) and not FUNCTION_TERMS.issuperset(gram)
+        if all(gram) and not FUNCTION_TERMS.issuperset(gram) and index not in across
     ]
 
 

@@ -1,9 +1,11 @@
 """The sentences that support an option, ranked."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor
 
+from mc_latent.data import Example
 from mc_latent.features.batch import Batch
 
 MAX_EVIDENCE = 3
@@ -12,12 +14,20 @@ _SHARE_OF_BEST = 0.15
 
 @dataclass(frozen=True)
 class Evidence:
-    """A supporting sentence: `text == passage[start:end]`."""
+    """A supporting sentence: `text == passage[start:end]`, or `sources[source][start:end]`."""
 
     start: int
     end: int
     text: str
     score: float
+    source: Any = None
+    """The key or index of its source; None for a lone text."""
+
+    @classmethod
+    def at(cls, example: Example, start: int, end: int, score: float) -> "Evidence":
+        """From offsets into `example.passage`, as a batch has them."""
+        name, origin, _ = example.source_at(start)
+        return cls(start - origin, end - origin, example.passage[start:end], score, name)
 
 
 def rank_evidence(batch: Batch, scores: Tensor) -> list[tuple[Evidence, ...]]:
@@ -44,7 +54,7 @@ def _sentences(
     rows = zip(batch.examples, spans.tolist(), scores.tolist(), kept.tolist(), strict=True)
     return [
         tuple(
-            Evidence(start, end, example.passage[start:end], score)
+            Evidence.at(example, start, end, score)
             for (start, end), score, keep in zip(*columns, strict=True)
             if keep
         )

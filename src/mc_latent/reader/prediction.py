@@ -1,7 +1,7 @@
 """A reader's answer to one question."""
 
 from collections.abc import Mapping
-from dataclasses import InitVar, asdict, dataclass, field
+from dataclasses import InitVar, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,8 @@ class Prediction:
         vars(self).update(answer=self.example.options[self.index], origin=origin)
 
     def to_record(self) -> dict[str, Any]:
-        """The line that `mc-latent predict` writes."""
+        """The line that `mc-latent predict` writes. Among several sources, a span names its own."""
+        named = bool(self.example.sources)
         return {
             "id": self.example.id,
             "index": self.index,
@@ -43,8 +44,11 @@ class Prediction:
             "scores": self.scores,
             "probabilities": self.probabilities,
             "answerable": self.answerable,
-            "evidence": [asdict(sentence) for sentence in self.evidence],
-            "read": [[sentence.start, sentence.end] for sentence in self.read],
+            "evidence": [
+                {key: value for key, value in vars(each).items() if named or key != "source"}
+                for each in self.evidence
+            ],
+            "read": [[each.start, each.end, *[each.source] * named] for each in self.read],
         }
 
     def explain(self) -> WhatIf:

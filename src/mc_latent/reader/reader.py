@@ -71,18 +71,12 @@ class Reader:
         return self._extractor
 
     def answer(self, passage: Any, question: Any, options: Sequence[Any]) -> Prediction:
-        """Answer one question. Each text is a string, or a document that is already parsed."""
-        parsed: dict[str, Document] = {}
+        """Answer one question. Each text is a string, or a document that is already parsed.
 
-        def text_of(given: Any, one_sentence: bool = True) -> Any:
-            if not hasattr(given, "text"):
-                return given
-            document = as_document(given, one_sentence=one_sentence)
-            parsed[document.text] = document
-            return document.text
-
-        texts = tuple(map(text_of, options)) if isinstance(options, list | tuple) else options
-        example = Example(text_of(passage, one_sentence=False), text_of(question), texts)  # type: ignore[arg-type]
+        `passage` may be several sources, in a list or a mapping. Evidence then has its source's
+        index or key, and offsets into that source.
+        """
+        example, parsed = _example(passage, question, options)
         return next(self._predict([example], parsed))
 
     def predict(self, examples: Any, **reading: Any) -> Iterator[Prediction]:
@@ -179,6 +173,28 @@ class Reader:
             Prediction(*answer, origin=(self._snapshot, parsed, decision.question(row)))
             for row, answer in enumerate(answers)
         ]
+
+
+def _example(sources: Any, question: Any, options: Any) -> tuple[Example, dict[str, Document]]:
+    """With the documents that were given in place of texts, by their text."""
+    parsed: dict[str, Document] = {}
+
+    def text_of(given: Any, one_sentence: bool) -> Any:
+        if not hasattr(given, "text"):
+            return given
+        document = as_document(given, one_sentence=one_sentence)
+        parsed[document.text] = document
+        return document.text
+
+    def texts_of(given: Any, one_sentence: bool) -> Any:
+        if isinstance(given, Mapping):
+            return {name: text_of(each, one_sentence) for name, each in given.items()}
+        if isinstance(given, list | tuple):
+            return [text_of(each, one_sentence) for each in given]
+        return text_of(given, one_sentence)
+
+    texts = texts_of(sources, False), text_of(question, True), texts_of(options, True)
+    return Example.from_sources(*texts), parsed
 
 
 def _keyed(sources: Mapping[str, Any], reading: Mapping[str, Any]) -> dict[str, list[Example]]:

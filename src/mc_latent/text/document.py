@@ -1,8 +1,10 @@
 """Annotated text, the same whichever parser made it."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mc_latent.text.normalization import normal_spelling, normalize
 
@@ -43,6 +45,8 @@ class Sentence(Struct, frozen=True, array_like=True, gc=False):
     """Its headings, its table's header, and its speaker if it does not name them itself."""
     rendering: str = ""
     """What `Document.as_read` gives, where that takes more than the sentence's own text."""
+    source: int = 0
+    """Which of several sources it is from, by their order."""
 
 
 class Reference(Struct, frozen=True, array_like=True, gc=False):
@@ -79,3 +83,33 @@ class Document(Struct, frozen=True):
         A table's row reads as "Plan: Basic; Price: $5".
         """
         return sentence.rendering or normalize(self.text[sentence.start : sentence.end]).text
+
+    def read_together(self, sentences: Sequence[Sentence]) -> list[str]:
+        """Each `as_read`. If they are from several sources, each source's first says so."""
+        openers = {each.source: each for each in reversed(sentences)}
+        numbers = {openers[source]: number for number, source in enumerate(sorted(openers), 1)}
+        labels = {each: f"Source {n}: " for each, n in numbers.items() if len(numbers) > 1}
+        return [labels.get(each, "") + self.as_read(each) for each in sentences]
+
+
+def joined(text: str, sources: Sequence[tuple[int, Document]]) -> Document:
+    """One document of several that are already annotated, each with its offset in `text`."""
+    if len(sources) == 1:
+        return sources[0][1]
+    tokens: list[Token] = []
+    sentences, references, frames = list[Sentence](), list[Reference](), list[Frame]()
+    for source, (offset, document) in enumerate(sources):
+        n = len(tokens)
+        for t in document.tokens:
+            head = t.head + n * (t.head >= 0)
+            tokens.append(replace(t, start=t.start + offset, end=t.end + offset, head=head))
+        for s in document.sentences:
+            moved = s.first + n, s.stop + n, s.start + offset, s.end + offset
+            sentences.append(Sentence(*moved, s.context, s.rendering, source))
+        for r in document.references or ():
+            references.append(Reference(r.pronoun + n, tuple(word + n for word in r.referents)))
+        for f in document.frames or ():
+            frames.append(Frame(f.name, f.trigger + n, tuple((a, w + n) for a, w in f.arguments)))
+    has_frames = all(document.frames is not None for _, document in sources)
+    layers = tuple(references), tuple(frames) if has_frames else None
+    return Document(text, tuple(tokens), tuple(sentences), *layers)

@@ -6,7 +6,7 @@ from importlib import import_module
 import regex
 
 from mc_latent.data import Example
-from mc_latent.errors import InputError
+from mc_latent.errors import InputError, brief
 from mc_latent.text.lexicon import FUNCTION_WORDS, is_common_word
 from mc_latent.text.normalization import normalize
 
@@ -38,11 +38,14 @@ _SHORTEST_TELLING_WORD = 4  # Most shorter strings are a word in English and els
 
 def require_english(example: Example) -> None:
     """Refuse a passage or question in another language. Options may be in any: they are short."""
-    for name, text in (("passage", example.passage), ("question", example.question)):
+    names = [f"source {brief(source.name)}" for source in example.sources] or ["the passage"]
+    for name, text in zip(
+        [*names, "the question"], [*example.texts, example.question], strict=True
+    ):
         if language := other_language(text):
             place = f"{example.id}: " if example.id else ""
             raise InputError(
-                f"{place}the {name} is not English (it looks like {language}), and the shipped "
+                f"{place}{name} is not English (it looks like {language}), and the shipped "
                 "models read only English; translate it, or train a model with a parser for it"
             )
 

@@ -75,7 +75,7 @@ def evaluate_model(
 def evaluate_scores(examples: Sequence[Example], scores: Sequence[Sequence[float]]) -> Evaluation:
     """Grade scores that were made elsewhere."""
     # Classes do not depend on the passage, which is the slow part to parse.
-    bare = [replace(canonical(each)[0], passage=".", evidence=()) for each in examples]
+    bare = [replace(canonical(each)[0], passage=".", evidence=(), sources=()) for each in examples]
     encoded = Extractor(SpacyAnnotator(), SpacyVectors(), [CLASS_TABLE]).encode(bare)
     return _graded(examples, scores, class_members(encoded))
 

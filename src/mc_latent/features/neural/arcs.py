@@ -12,7 +12,7 @@ from mc_latent.features.neural.states import column, same
 from mc_latent.features.padding import pad
 from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.structured.cues import clause_heads
-from mc_latent.features.structured.matches import ancestors, word_positions
+from mc_latent.features.structured.matches import ancestors
 from mc_latent.features.structures import Variables, contracted_heads
 from mc_latent.features.terms import Text
 
@@ -49,13 +49,14 @@ class Arcs:
     @cached_property
     def sentences(self) -> np.ndarray:
         """How many sentences the word's token lies after the head's."""
-        numbers = self.lattice.places.shortlist[self.lattice.slot].astype(np.float32)
-        return numbers[:, None] - numbers[self.head][:, :, None]
+        numbers = self.lattice.places.shortlist[self.lattice.slot]
+        steps = self.passage.steps(numbers[:, None], numbers[self.head][:, :, None])
+        return steps.astype(np.float32)
 
     @cached_property
     def words(self) -> np.ndarray:
         """How many words it does."""
-        positions = word_positions(self.passage)
+        positions = self.passage.word_positions
         return positions[self.lower] - positions[self.upper]
 
     def within(self, words: float) -> np.ndarray:

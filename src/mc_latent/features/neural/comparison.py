@@ -31,7 +31,7 @@ class Places:
 
     def __init__(self, question: Question, encoder: Encoder) -> None:
         self.passage = passage = question.passage
-        self.shortlist = question.shortlist
+        self.shortlist, self.spread = question.shortlist, question.spread
         sentences = [passage.document.sentences[number] for number in self.shortlist]
         self.lengths = np.array([each.stop - each.first for each in sentences])
         self.firsts = self.lengths.cumsum() - self.lengths
@@ -46,12 +46,6 @@ class Places:
     def best_in_sentences(self, values: np.ndarray) -> np.ndarray:
         """[..., T] as [..., S]."""
         return np.maximum.reduceat(values, self.firsts, -1)
-
-    def spread(self, values: np.ndarray, forwards: float, backwards: float) -> np.ndarray:
-        """[n, S] values also count in later and earlier sentences, times these factors a step."""
-        steps = self.shortlist[:, None] - self.shortlist
-        fade = np.where(steps > 0, forwards, backwards) ** np.abs(steps)
-        return (values[:, None] * fade.astype(np.float32)).max(-1)
 
     def holding(self, terms: Sequence[str]) -> np.ndarray:
         """[terms, T]: where each term occurs."""

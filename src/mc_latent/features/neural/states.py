@@ -16,7 +16,7 @@ from mc_latent.features.neural.words import (
 )
 from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.structured.cues import CAUSE, NEGATIONS, OUTCOME, UNREAL, following_cue
-from mc_latent.features.structured.matches import sum_to_one, word_positions
+from mc_latent.features.structured.matches import sum_to_one
 from mc_latent.features.terms import Text, unigrams
 
 _OBJECTS = ("obj", "obl")
@@ -70,10 +70,11 @@ def _markers(text: Text) -> np.ndarray:
 def _facts(passage: Passage) -> dict[str, np.ndarray]:
     indices, places = np.arange(len(passage.tokens)), passage.places(unigrams)
     relations = column(passage, "relation")
+    quotes = np.cumsum([False, *(token.spelling == '"' for token in passage.tokens)])
     return {
         "pronoun": np.isin(indices, list(passage.referents)),
         "content": np.isin(indices, passage.content_words),
-        "quoted": np.cumsum([token.spelling == '"' for token in passage.tokens]) % 2,
+        "quoted": (quotes[1:] - quotes[passage.bounds[passage.source_of]]) % 2,
         "frequency": np.log1p([len(places.get(term, ())) for term in passage.terms]) / 2,
         "subject": relations == "nsubj",
         "object": np.array([each in _OBJECTS for each in relations]),
@@ -114,6 +115,8 @@ def _beside(step: int, lattice: Lattice) -> np.ndarray:
     theirs = lattice.place + shift
     exists = ((own >= 0) & (own < np.array(lengths)[lattice.option]))[:, None]
     exists = exists & (theirs >= 0) & (theirs < len(places.tokens)) & (lattice.token + shift >= 0)
+    sources = places.passage.source_of[places.tokens]
+    exists &= sources[theirs * exists] == sources[lattice.place]
     own = own + (np.cumsum(lengths) - lengths)[lattice.option]
     return _spelling_cosines(lattice)[own[:, None] * exists, theirs * exists] * exists
 
@@ -136,7 +139,7 @@ def _on_asked_side(lattice: Lattice) -> np.ndarray:
     """From 1 just on the asked side of the event after "before" or "after", to -1 on the other."""
     if (cue := time_cue(lattice)) is None:
         return np.zeros(lattice.place.shape)
-    positions = word_positions(lattice.question.passage)[lattice.places.tokens]
+    positions = lattice.question.passage.word_positions[lattice.places.tokens]
     strength = lattice.asked.strength**2
     merit = strength * (lattice.question_context[lattice.places.slots] + 0.1)
     best = np.argsort(-merit, kind="stable")[:, :_EVENT_MATCHES]

@@ -45,9 +45,8 @@ def _bridging(part: str, compute: Callable[[Question], np.ndarray]) -> Feature:
 
 def at_sentence(values: np.ndarray, question: Question, shift: int = 0) -> np.ndarray:
     """Per-sentence values read at, before or after each shortlisted sentence; 0 off the ends."""
-    padded = np.zeros((len(values), values.shape[1] + 2), np.float32)
-    padded[:, 1:-1] = values
-    return padded[:, question.shortlist + (1 + shift)]
+    beside = (question.shortlist + shift).clip(0, values.shape[1] - 1)
+    return values[:, beside] * (question.passage.steps(beside, question.shortlist) == shift)
 
 
 def _with_sentence(operator: Operator, span: Span, shift: int, question: Question) -> np.ndarray:
@@ -81,7 +80,8 @@ def _with_union(operator: Operator, span: Span, question: Question) -> np.ndarra
 
 
 def sentence_distance(question: Question) -> np.ndarray:
-    return np.abs(question.shortlist[:, None] - question.shortlist)[None]
+    passage, numbers = question.passage, question.shortlist
+    return np.abs(passage.steps(numbers[:, None], numbers, passage.longest_source))[None]
 
 
 PAIR = Table(

@@ -116,7 +116,8 @@ def _sentence_features(
 
 
 def _best_sentence_gap(question: Question) -> np.ndarray:
-    return lex(question, "a").sentences.argmax(1) - lex(question, "q").sentences.argmax(1)
+    option, asked = (lex(question, span).sentences.argmax(1) for span in ("a", "q"))
+    return question.passage.steps(option, asked, question.passage.longest_source)
 
 
 _SUMMED_COSINE = Feature(

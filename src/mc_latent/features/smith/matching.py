@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mc_latent.features.passage import Passage, remembered
+from mc_latent.features.passage import FAR, Passage, remembered
 from mc_latent.features.question import Question
 from mc_latent.features.similarity import WINDOW_SIZES
 from mc_latent.features.terms import FUNCTION_TERMS, Text, folded
@@ -60,6 +60,8 @@ class Story:
         for place, (word, _) in enumerate(reading):
             self.places.setdefault(forms[word][0], []).append(place)
         self.token_of = np.array([token for _, token in reading], int)
+        self.gaps = FAR * passage.source_of[self.token_of]
+        """Added to places, these keep each window inside one source."""
         self.token_count = max(len(passage.tokens), 2)
         self.sentence_of = np.array([passage.sentence_of[token] for _, token in reading], int)
         self.length = max(len(reading), 2)  # Its logarithm, and it less one, are divisors.
@@ -151,7 +153,7 @@ class Matches:
         An option is as far from the question as the farthest pair of their content words.
         """
         farthest = np.zeros(len(self._counts), int)
-        for gaps in self._gaps(self._content[0], self._places):
+        for gaps in self._gaps(self._content[0], self._places, self._story.length):
             np.maximum(farthest, gaps, out=farthest)
         distances = ((self._content[1:] & ~self._held[0]) * farthest).max(1, initial=0)
         return np.where(distances > 0, -distances / (self._story.length - 1), -1.0)
@@ -159,7 +161,10 @@ class Matches:
     def mean_closeness(self) -> np.ndarray:
         """[O]: the same for the mean over pairs of keywords, in tokens, punctuation included."""
         asked, offered = self._keywords[0], self._keywords[1:] & ~self._held[0]
-        gaps = sum(self._gaps(asked, self._story.token_of[self._places]), np.zeros(len(asked)))
+        gaps = sum(
+            self._gaps(asked, self._story.token_of[self._places], self._story.token_count),
+            np.zeros(len(asked)),
+        )
         longest = asked.sum() * offered.sum(1) * (self._story.token_count - 1)
         return np.where(longest > 0, -(offered @ gaps) / np.maximum(longest, 1), -1.0)
 
@@ -176,17 +181,21 @@ class Matches:
         words, sentences = np.divmod(pairs, count)
         return np.array([np.bincount(sentences, row[words], count) for row in weights])
 
-    def _gaps(self, chosen: np.ndarray, places: np.ndarray) -> Iterator[np.ndarray]:
-        """For each chosen word, [W]: how far its nearest occurrence is from each word's."""
+    def _gaps(self, chosen: np.ndarray, places: np.ndarray, length: int) -> Iterator[np.ndarray]:
+        """For each chosen word, [W]: how far its nearest occurrence is from each word's.
+
+        Words of different sources are as far apart as a story of this `length` allows.
+        """
+        places = places + length * self._story.gaps[self._places]
         starts = np.cumsum(self._counts) - self._counts
         for word in np.flatnonzero(chosen):
             own = places[starts[word] : starts[word] + self._counts[word]]
             nearest = own[np.searchsorted((own[1:] + own[:-1]) / 2, places)]
-            yield np.minimum.reduceat(np.abs(places - nearest), starts)
+            yield np.minimum.reduceat(np.abs(places - nearest), starts).clip(max=length - 1)
 
     def _best_windows(self, weights: np.ndarray, sizes: list[np.ndarray]) -> np.ndarray:
         order = np.argsort(self._places)
-        places, words = self._places[order], self._word_at[order]
+        places, words = (self._places + self._story.gaps[self._places])[order], self._word_at[order]
         totals = np.zeros(len(weights))
         for option, wanted in enumerate(self._wanted[:, words]):
             # No weight is negative, so some best window starts at a match.

@@ -96,7 +96,7 @@ def cause(question: Question) -> np.ndarray:
 def first_mention(question: Question) -> np.ndarray:
     """How far into the passage the option's words first occur; 1 for those that never do."""
     matches = find_matches(question)
-    earliness = 1 - matches.token / len(question.passage.tokens)
+    earliness = 1 - question.passage.progress[matches.token]
     return matches.option_weights @ (1 - matches.best(earliness * (matches.strength == 1)))
 
 
@@ -133,8 +133,8 @@ def in_passage_order(question: Question) -> np.ndarray:
     agreement = []
     for option in question.options:
         seen = (places[matches.terms[option.terms[word]]] for word in option.content_words)
-        order = [place for place in seen if place]
-        rising = [later > earlier for earlier, later in pairwise(order)]
+        order, sources = [int(place) - 1 for place in seen if place], question.passage.source_of
+        rising = [b > a for a, b in pairwise(order) if sources[a] == sources[b]]
         agreement.append(sum(rising) / len(rising) - 0.5 if rising else 0)
     return np.array(agreement)
 

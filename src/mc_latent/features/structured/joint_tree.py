@@ -122,7 +122,8 @@ class JointTree:
         words = self.between(by_words(matches))
         return {
             "sentence distance": self.between(
-                _KEPT_PER_SENTENCE ** np.abs(sentences[:, None] - sentences)
+                _KEPT_PER_SENTENCE
+                ** np.abs(self.question.passage.steps(sentences[:, None], sentences))
             ),
             "word distance": words,
             "order": words * ((offsets < 0) == head_first),

@@ -138,7 +138,7 @@ class Matches:
     @cached_property
     def word_offsets(self) -> np.ndarray:
         """[M, M]: how many words the first match lies after the second."""
-        positions = word_positions(self.question.passage)[self.token]
+        positions = self.question.passage.word_positions[self.token]
         return positions[:, None] - positions
 
     @cached_property
@@ -184,11 +184,6 @@ def _is_open(passage: Passage) -> np.ndarray:
 @remembered
 def _word_directions(passage: Passage) -> np.ndarray:
     return unit(passage.word_vectors)
-
-
-@remembered
-def word_positions(passage: Passage) -> np.ndarray:
-    return np.cumsum([bool(term) for term in passage.terms], dtype=np.float32)
 
 
 @remembered

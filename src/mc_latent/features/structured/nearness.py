@@ -71,10 +71,7 @@ def near_question(question: Question, kernel: Kernel) -> np.ndarray:
 @remembered
 def spread_over_sentences(question: Question, forwards: float, backwards: float) -> np.ndarray:
     """[U, S]: a term also counts in later and earlier sentences, times these factors a step."""
-    strengths = find_matches(question).in_sentences
-    steps = question.shortlist[:, None] - question.shortlist
-    fade = np.where(steps > 0, forwards, backwards) ** np.abs(steps)
-    return (strengths[:, None, :] * fade.astype(np.float32)).max(-1)
+    return question.spread(find_matches(question).in_sentences, forwards, backwards)
 
 
 @remembered

@@ -1,6 +1,6 @@
 """The second stage of `hybrid`: a language model reads what the scorers point to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -166,14 +166,20 @@ class LanguageModelScorer(nn.Module):
         """Without `excerpt`, the model reads as much as it has room for."""
         example, prompter = decision.batch.examples[row], model.prompter
         spans = [span for span in decision.batch.sentences[row].tolist() if span[0] >= 0]
+        [passage] = decision.batch.documents[row]["passage"]
+        sentences = [passage.sentence_at(start) for start, _ in spans]
+
+        def written(slots: Iterable[int]) -> list[str]:
+            if self.plain_prompt:
+                return [example.passage[slice(*spans[slot])] for slot in slots]
+            return passage.read_together([sentences[slot] for slot in slots])
+
         if self.plain_prompt:
-            question, sentences = example.question, [example.passage[a:b] for a, b in spans]
+            question = example.question
             listing = plain_listing(example.options)
         else:
             listing = full_listing(example.options, len(prompter.labels))
-            [passage] = decision.batch.documents[row]["passage"]
             question = normalize(example.question).text
-            sentences = [passage.as_read(passage.sentence_at(start)) for start, _ in spans]
         needed = len(prompter.prompt("", question, listing.lines).tokens)
         if needed >= model.max_tokens:
             raise InputError(
@@ -183,19 +189,19 @@ class LanguageModelScorer(nn.Module):
             )
         scores, support = decision.scores[row].detach().cpu(), decision.support[row].cpu()
         order = reading_order(example.passage, spans, scores, support[:, : len(spans)])
-        lengths = prompter.count(sentences)
+        lengths = prompter.count(written(range(len(spans))))
         is_short = sum(lengths) <= self.whole_tokens
         budget = self.evidence_tokens if excerpt and not is_short else model.max_tokens
         chosen = within_budget(order, lengths, min(budget, model.max_tokens - needed))
         while True:
             slots = sorted(chosen)
-            prompt = prompter.prompt(" ".join(sentences[n] for n in slots), question, listing.lines)
+            prompt = prompter.prompt(" ".join(written(slots)), question, listing.lines)
             if len(prompt.tokens) <= model.max_tokens:
                 break
             chosen.pop()
         if model.heads and not self.plain_prompt:
             lines = prompter.count_lines(question, listing.lines)
-            prompt = Prompt(prompt.tokens, [lengths[slot] for slot in slots], lines)
+            prompt = Prompt(prompt.tokens, prompter.count(written(slots)), lines)
         return slots, listing, prompt
 
     def _opinion(
