@@ -21,6 +21,8 @@ _BATCH_TOKENS = 1536
 _T5_BATCH_PROMPTS = 16
 """Its decoder waits on memory, so prompts share a pass over the weights."""
 _LENGTH_STEP = 16
+_RECENT_LOOKS = 16
+"""What-if edits ask about one question again and again."""
 
 
 class Reading(NamedTuple):
@@ -51,6 +53,7 @@ class Pretrained:
             self.prompter = Prompter(name, files.tokenizer, causal, chat_template)
         self._one_step = self._config.model_type == "t5" and not self.prompter.lead
         self.heads = evidence_heads(self._config) if self._one_step else ()
+        self.look = lru_cache(_RECENT_LOOKS)(self._look)
 
     def read(self, prompts: Sequence[Prompt], cache: Cache | None = None) -> list[Reading]:
         """With a `cache`, only what it lacks is computed."""
@@ -66,17 +69,26 @@ class Pretrained:
                     cache.put(keys[index], rows[index])
         return [Reading(*row) for row in rows]
 
+    @property
+    def head_count(self) -> int:
+        """How many heads `look` reports."""
+        if self._config.model_type != "t5":
+            raise self.files.error(f"a guide must be a T5 model, not {self._config.model_type}")
+        return self._config.num_heads * (self._config.num_layers + self._config.num_decoder_layers)
+
     @torch.inference_mode()
-    def look(self, tokens: list[int], asking: slice) -> np.ndarray:
+    def _look(self, tokens: tuple[int, ...], start: int, count: int) -> np.ndarray:
         """[tokens, heads]: the attention that each token of a T5 prompt gets.
 
-        In each encoder head it is the mean from the `asking` tokens, and in each decoder head that
-        of the first step.
+        In each encoder head it is the mean from the `count` tokens at `start`, and in each decoder
+        head that of the first step.
         """
         found: list[Tensor] = []
-        states = t5.encode(
-            self._network, tokens, lambda _, each: found.append(each[:, asking].float().mean(1))
-        )
+
+        def watch(_: int, weights: Tensor) -> None:
+            found.append(weights[:, start : start + count].float().mean(1))
+
+        states = t5.encode(self._network, tokens, watch)
         t5.decode(self._network, [states], self._start, lambda _, each: found.append(each))
         return torch.cat(found).T.cpu().numpy()
 

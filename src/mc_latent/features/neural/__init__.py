@@ -6,9 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
+from mc_latent.features.language_model.pretrained import Pretrained, pretrained
 from mc_latent.features.neural.arcs import ARC_MEASURES, Arcs, Shape, arcs
 from mc_latent.features.neural.encoder import Encoder, shared_encoder
+from mc_latent.features.neural.guide import guide_attention
 from mc_latent.features.neural.lattice import Lattice, lattice
 from mc_latent.features.neural.states import COSINE_MEASURES, STATE_MEASURES
 from mc_latent.features.neural.words import WORD_MEASURES
@@ -29,6 +32,13 @@ TYPICAL = (
 """Features' means on MCTest, where they are far from 0. Networks learn better without them."""
 
 
+class _Rows(Table):
+    """A table whose one feature is a whole row of numbers."""
+
+    def extract(self, question: Question) -> np.ndarray:
+        return self.features[0].compute(question)
+
+
 @dataclass(frozen=True)
 class NeuralInputs:
     """What one encoder and one shape of tree put in a batch. Nothing loads until it is needed."""
@@ -36,13 +46,20 @@ class NeuralInputs:
     name: str
     precision: Precision
     shape: Shape
+    guide_name: str | None = None
 
     @property
     def encoder(self) -> Encoder:
         return shared_encoder(self.name, self.precision)
 
+    @property
+    def guide(self) -> Pretrained | None:
+        if self.guide_name is None:
+            return None
+        return pretrained(self.guide_name, torch.device("cpu"), self.precision, True)
+
     def structure(self) -> Structure:
-        return Structure(f"neural tree ({self.shape})", "q∘a", self._variables, self._version)
+        return Structure(f"{self._kind} tree ({self.shape})", "q∘a", self._variables, self._version)
 
     def word_table(self) -> Table:
         return self._table("words", "word", WORD_MEASURES, self._lattice)
@@ -56,6 +73,26 @@ class NeuralInputs:
     def arc_table(self) -> Table:
         return self._table("arcs", "state pair", ARC_MEASURES, self._arcs, f" ({self.shape})")
 
+    def guide_tables(self) -> tuple[Table, Table]:
+        """What the guide saw at each token of the shortlist, and each state's place among those."""
+        place = {"place": (lambda x: x.place, "The token's position in the shortlist.")}
+        about = "Where the guide, which read the question and no option, expects the answer."
+        seen = Feature("guide", "guide", self._guide_rows, description=about)
+        return (
+            _Rows("guide", "token", (seen,), self._version),
+            self._table("places", "state", place, self._lattice),
+        )
+
+    @property
+    def _kind(self) -> str:
+        return "guided" if self.guide_name else "neural"
+
+    def _guide_rows(self, question: Question) -> np.ndarray:
+        """[1, tokens, 1 + heads]: the token's slot, counted from 1, then its attention's roots."""
+        attention = guide_attention(question, self.guide)  # type: ignore[arg-type]
+        rows = np.c_[self._lattice(question).places.slots + 1, np.sqrt(attention)]
+        return rows[None].astype(np.float16)
+
     def _table(
         self,
         group: str,
@@ -68,7 +105,7 @@ class NeuralInputs:
             Feature(name, group, partial(self._measure, compute, source), description=description)
             for name, (compute, description) in measures.items()
         )
-        return Table(f"neural {group}{suffix}", scope, features, self._version)
+        return Table(f"{self._kind} {group}{suffix}", scope, features, self._version)
 
     def _measure(
         self,
@@ -79,7 +116,7 @@ class NeuralInputs:
         return self._lattice(question).arranged(compute(source(question)))
 
     def _lattice(self, question: Question) -> Lattice:
-        return lattice(question, self.encoder)
+        return lattice(question, self.encoder, self.guide)
 
     def _arcs(self, question: Question) -> Arcs:
         return arcs(self._lattice(question), self.shape)
@@ -88,4 +125,5 @@ class NeuralInputs:
         return self._arcs(question).variables()
 
     def _version(self) -> str:
-        return repr((self.encoder.files.identity, self.encoder.dtype))
+        models = filter(None, (self.encoder, self.guide))
+        return repr([(each.files.identity, each.dtype) for each in models])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mc_latent.features.language_model.pretrained import Pretrained
+from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
 from mc_latent.text.document import Document
 
@@ -15,28 +16,50 @@ _LEAD_IN = 48
 """A window also reads so many pieces of the one before it."""
 _MAX_WINDOWS = 8
 """Far above what a shortlist of ordinary sentences fills."""
+_LENGTH_POWER = 0.3
 
 
+@remembered
 def guide_attention(question: Question, model: Pretrained) -> np.ndarray:
-    """[tokens of the shortlist, heads]: the root of the attention that each token gets.
+    """[tokens of the shortlist, heads]: the attention that each token gets.
 
-    A token that the guide did not read has zeros.
+    Of a long passage, the guide reads the sentences near the question's words. Other tokens get
+    zeros, as all do where there is no question, but only a blank for a claim to fill.
     """
     passage = question.passage.document
-    read = _tokens(passage, question.shortlist)
-    text, spans = _written(passage, read, model)
+    wanted = _tokens(passage, question.shortlist)
+    found = np.zeros((len(wanted), model.head_count), np.float32)
+    if question.text.words:
+        read = _tokens(passage, question.shortlist)
+        _, rows, places = np.intersect1d(read, wanted, assume_unique=True, return_indices=True)
+        found[places] = _attention(passage, read, question.document, model)[rows]
+    return found
+
+
+def guide_interest(question: Question, model: Pretrained) -> np.ndarray:
+    """[shortlist], up to 1: the attention of the heads that are known to find evidence."""
+    sentences = [question.passage.document.sentences[number] for number in question.shortlist]
+    lengths = np.array([each.stop - each.first for each in sentences])
+    heads = [layer * model.files.config.num_heads + head for layer, head in model.heads]
+    by_token = guide_attention(question, model)[:, heads].sum(1)
+    interest = np.add.reduceat(by_token, lengths.cumsum() - lengths) / lengths**_LENGTH_POWER
+    return interest / (interest.max() or 1)
+
+
+def _attention(
+    passage: Document, tokens: np.ndarray, question: Document, model: Pretrained
+) -> np.ndarray:
+    text, spans = _written(passage, tokens, model)
     pieces, offsets = _pieces(text, model)
-    asked, _ = _written(question.document, range(len(question.document.tokens)), model)
-    asking, cue = _pieces(f"Question: {asked}", model)[0], _pieces("Answer:", model)[0]
-    ending = [*asking, *cue, model.files.tokenizer.eos_token_id]
-    seen = [
-        model.look([*pieces[first:stop], *ending], slice(stop - first, stop - first + len(asking)))[
-            start - first : stop - first
-        ]
-        for first, start, stop in _windows(len(pieces))
-    ]
+    asked, _ = _written(question, range(len(question.tokens)), model)
+    asking = _pieces(f"Question: {asked}", model)[0][:_WINDOW]
+    ending = *asking, *_pieces("Answer:", model)[0], model.files.tokenizer.eos_token_id
+    seen = []
+    for first, start, stop in _windows(len(pieces)):
+        prompt = *pieces[first:stop], *ending
+        seen.append(model.look(prompt, stop - first, len(asking))[start - first : stop - first])
     attention = np.concatenate(seen)
-    return np.sqrt(_overlaps(spans, offsets[: len(attention)]) @ attention)
+    return _overlaps(spans, offsets[: len(attention)]) @ attention
 
 
 def _tokens(passage: Document, sentences: np.ndarray) -> np.ndarray:

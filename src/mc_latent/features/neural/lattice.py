@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from mc_latent.features.language_model.pretrained import Pretrained
 from mc_latent.features.neural.comparison import Comparison, Places
 from mc_latent.features.neural.encoder import Encoder, Phrase
+from mc_latent.features.neural.guide import guide_interest
 from mc_latent.features.padding import pad
 from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
@@ -29,13 +31,15 @@ _UNTELLING = 0.1
 _TIE_BREAK = 0.15
 """What promising surroundings add to a token's match, when candidates are chosen."""
 _NEARBY_WORDS = 8
+_GUIDE_WEIGHT = 2.0
 
 
 class Lattice:
     """The M words of all hypotheses in one row, each with K states. `arranged` splits the row."""
 
-    def __init__(self, question: Question, encoder: Encoder) -> None:
+    def __init__(self, question: Question, encoder: Encoder, guide: Pretrained | None) -> None:
         self.question = question
+        self._interest = guide_interest(question, guide) if guide else 0.0
         self.focus = question_focus(question.text.document)
         self.places = places = Places(question, encoder)
         texts = question.hypotheses
@@ -120,7 +124,8 @@ class Lattice:
         option = self.option_weights @ found
         around = self.option_weights @ self.places.spread(found, 0.5, 0.5)
         question = self.question_weights @ self.asked.in_sentences + self.question_cosines
-        return question + context + (option + around) / 2 + 2 * context * option
+        matched = question + context + (option + around) / 2 + 2 * context * option
+        return matched + _GUIDE_WEIGHT * self._interest
 
     def _company(self) -> np.ndarray:
         """[O, T], from 0 to 1: how much of the hypothesis is matched near each token."""
@@ -146,8 +151,8 @@ class Lattice:
 
 
 @remembered
-def lattice(question: Question, encoder: Encoder) -> Lattice:
-    return Lattice(question, encoder)
+def lattice(question: Question, encoder: Encoder, guide: Pretrained | None) -> Lattice:
+    return Lattice(question, encoder, guide)
 
 
 def _aligned_words(text: Text, statement: Hypothesis) -> list[int]:
