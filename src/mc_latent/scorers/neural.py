@@ -6,12 +6,14 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
+from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
 from mc_latent.features.neural import TYPICAL, NeuralInputs
 from mc_latent.features.neural.arcs import Shape
 from mc_latent.features.neural.live import live_cosines
 from mc_latent.features.neural.words import WORD_MEASURES
 from mc_latent.scorers.contract import Inference
+from mc_latent.scorers.guide import Guidance, Probe
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.text.pretrained import Precision
 
@@ -108,7 +110,10 @@ class NeuralScorer(LatentScorer):
             "encoder", for `rate_factors`. The frozen one still picks the candidates.
         tree: What ties the words together.
         width: The size of the hidden layers.
-        precision: That of the frozen encoder.
+        precision: That of the frozen encoder, and of the guide.
+        guide: A T5 model, by name or folder, that reads the passage and the question, but no
+            option. Its attention tells each state whether the answer lies there.
+        guide_heads: How many attention heads that has. By default its config is asked.
     """
 
     name = "neural"
@@ -124,8 +129,10 @@ class NeuralScorer(LatentScorer):
         tree: Shape = "dependency",
         width: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 32,
         precision: Precision = "auto",
+        guide: str | None = None,
+        guide_heads: Annotated[int, msgspec.Meta(ge=1, le=2**16)] | None = None,
     ) -> None:
-        source = NeuralInputs(encoder, precision, tree)
+        source = NeuralInputs(encoder, precision, tree, guide)
         tables = (
             source.word_table(),
             source.state_table(),
@@ -133,15 +140,22 @@ class NeuralScorer(LatentScorer):
             source.arc_table(),
         )
         facts, tokens, cosines, measures = (len(table.features) for table in tables)
+        states = tokens + cosines + (2 * Probe.VIEWS if guide else 0)
         super().__init__(
             source.structure(),
-            WordPotential(facts, tokens + cosines, width),
-            None if tree == "none" else ArcPotential(facts, tokens + cosines, measures, width),
+            WordPotential(facts, states, width),
+            None if tree == "none" else ArcPotential(facts, states, measures, width),
         )
         self.encoder, self.fine_tune, self.tree = encoder, fine_tune, tree
         self.width, self.precision = width, precision
         self._source, self._tables = source, tables[: 3 if self.edge is None else 4]
-        self.inputs = (self.structure, *self._tables)  # type: ignore[assignment]
+        self.guide, self.guide_heads = guide, guide_heads
+        self._guide_tables = source.guide_tables() if guide else ()
+        self.inputs = (self.structure, *self._tables, *self._guide_tables)  # type: ignore[assignment]
+        self.probe = None
+        if guide:
+            self.guide_heads = guide_heads or source.guide.head_count  # type: ignore[union-attr]
+            self.probe = Probe(self.guide_heads)
         first = torch.tensor([_FIRST_IMPORTANCE.get(name, 0.0) for name in WORD_MEASURES])
         for name, own in (("typical_facts", tables[:1]), ("typical_states", tables[1:3])):
             typical = [TYPICAL.get(each.name, 0.0) for table in own for each in table.features]
@@ -161,6 +175,22 @@ class NeuralScorer(LatentScorer):
         """[Q, O, N, K]: how alike each word and each of its tokens are, from 0 to 1."""
         return batch.features[self._tables[1].name][..., 0]
 
+    def guidance(self, batch: Batch) -> Guidance | None:
+        """Where the guide, if there is one, expects the answer."""
+        if self.probe is None:
+            return None
+        rows = batch.features[self._guide_tables[0].name][:, 0].to(self.importance.dtype)
+        if rows.shape[-1] - 1 != self.guide_heads:
+            raise InputError(f"guide_heads: {self.guide} has {rows.shape[-1] - 1} heads")
+        return self.probe(rows, batch.sentences.shape[1])
+
+    def evidence_loss(self, batch: Batch, marked: Tensor) -> Tensor | None:
+        """[Q]: how far the guide is from expecting the answer in a `marked` [Q, S] sentence."""
+        if (guidance := self.guidance(batch)) is None:
+            return None
+        free = ~marked.any(-1, keepdim=True)
+        return -guidance.relevance.where(marked | free, -torch.inf).logsumexp(-1)
+
     def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """On a CPU the networks skip padding, half of a batch. A GPU would wait to count it."""
         trees, dtype = batch.trees[self.structure.name], self.importance.dtype
@@ -178,10 +208,16 @@ class NeuralScorer(LatentScorer):
         if self.tuned_encoder is not None:
             cosines = live_cosines(self._source.encoder, self.tuned_encoder, batch, trees)
         position = (real.cumsum(0) - 1).view_as(trees.words)
+        states = torch.cat([packed(tokens), packed(cosines)], -1).to(dtype) - self.typical_states
+        if guidance := self.guidance(batch):
+            places = packed(batch.features[self._guide_tables[1].name])[..., 0].long()
+            question = rows // trees.words[0].numel()
+            views = guidance.tokens[question[:, None], places]
+            states = torch.cat([states, views, views * packed(tokens[..., :1]).to(dtype)], -1)
         words = Words(
             packed(facts[..., :1]).to(dtype),
             packed(facts).to(dtype) - self.typical_facts,
-            torch.cat([packed(tokens), packed(cosines)], -1).to(dtype) - self.typical_states,
+            states,
             packed(self.word_weights(batch)) * _SIDE_WEIGHT,
             packed(position.gather(-1, trees.heads.clamp(min=0))),
         )

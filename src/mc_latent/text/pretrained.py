@@ -1,5 +1,6 @@
 """A Hugging Face model's files, by name or folder. None of its code or pickles is ever run."""
 
+import json
 import sys
 import unicodedata
 from collections.abc import Iterator
@@ -16,13 +17,25 @@ from mc_latent.errors import InputError
 Precision = Literal["auto", "float32", "bfloat16"]
 
 _FILES = ("*.json", "*.safetensors", "*.model", "*.spm", "*.txt", "*.jinja")
-_NEEDED = ("config.json", "tokenizer*.json", "*.safetensors")
+_REVISIONS = {
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+}
+"""What these names mean without "@revision": the files that the shipped weights were fitted to."""
+_USUAL_MAX_TOKENS, _UNLIMITED = 512, 10**9
 _LOCAL_DATA_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _WITHOUT_DOWNLOAD = "structured, paper and smith"
+_LOADED: dict[str, str] = {}
+"""The commit that each name of the hub stood for, when this process first loaded it."""
 
 
 class PretrainedFiles:
-    """The config and tokenizer, and the weights on request. Errors call the model a `kind`."""
+    """The config and tokenizer, and the weights on request. Errors call the model a `kind`.
+
+    `name` is a folder, a name on the Hugging Face hub, or "name@revision".
+    """
 
     def __init__(self, name: str, kind: str) -> None:
         self.name, self.kind = name, kind
@@ -32,8 +45,18 @@ class PretrainedFiles:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 self.folder, **_LOCAL_DATA_ONLY
             )
+            # transformers makes an empty tokenizer then, to which every word is unknown.
+            needed = sorted({*self.tokenizer.vocab_files_names.values(), "tokenizer.json"})
+            if self.tokenizer.vocab_files_names and not any(map(self._has, needed)):
+                raise InputError(f"it has no tokenizer: expected {' or '.join(needed)}")
         positions = getattr(self.config.get_text_config(), "max_position_embeddings", None)
-        self.max_tokens: int = min(filter(None, (self.tokenizer.model_max_length, positions)))
+        # transformers gives 1e30 for a tokenizer that states no limit.
+        stated = self.tokenizer.model_max_length
+        limits = [each for each in (stated, positions) if each and each < _UNLIMITED]
+        self.max_tokens: int = min(limits, default=_USUAL_MAX_TOKENS)
+
+    def _has(self, file: str) -> bool:
+        return (self.folder / file).is_file()
 
     def network(self, auto_class: str, dtype: torch.dtype, unused: tuple[str, ...] = ()) -> Any:
         """Loaded by `auto_class`. Weights whose names start with an `unused` may be absent."""
@@ -48,6 +71,11 @@ class PretrainedFiles:
             )
             if missing := [key for key in report["missing_keys"] if not key.startswith(unused)]:
                 raise InputError(f"its files lack the weights {min(missing)}")
+            # transformers ties T5's output layer to its embeddings, whatever the config says.
+            head = getattr(network, "lm_head", None)
+            is_untied = not getattr(self.config, "scale_decoder_outputs", True)
+            if is_untied and head and head.weight is network.get_input_embeddings().weight:
+                raise InputError("its files lack the weights lm_head.weight")
         return network.eval()
 
     def legible(self, text: str) -> str:
@@ -121,19 +149,40 @@ def dtype_for(device: torch.device, precision: Precision) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _find(name: str) -> Path:
-    """The folder itself, or that of a download. A complete download needs no network again."""
-    import huggingface_hub as hub
-    from huggingface_hub.errors import DryRunError, HfHubHTTPError, LocalEntryNotFoundError
+def pinned(name: str) -> str:
+    """A name of the hub with the commit that it stands for here, for a checkpoint to record."""
+    commit = _LOADED.get(name) or _REVISIONS.get(name)
+    return f"{name.partition('@')[0]}@{commit}" if commit else name
 
+
+def _find(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
     if folder.is_absolute() or name.startswith("."):
         raise InputError("no such folder")
+    repository, _, revision = pinned(name).partition("@")
+    folder = _download(repository, revision or None)
+    _LOADED[name] = folder.name
+    return folder
+
+
+def _is_complete(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    shards = json.loads(index.read_text())["weight_map"].values() if index.exists() else ()
+    needed = ("config.json", "tokenizer*.json", *(set(shards) or ["model.safetensors"]))
+    return all(any(folder.glob(pattern)) for pattern in needed)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """A complete download needs no network again, and any other is finished."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import DryRunError, HfHubHTTPError, LocalEntryNotFoundError
+
     wanted: dict[str, Any] = {"allow_patterns": list(_FILES), "ignore_patterns": "*/*"}
+    wanted["revision"] = revision
     with suppress(LocalEntryNotFoundError):
         folder = Path(hub.snapshot_download(name, local_files_only=True, **wanted))
-        if all(any(folder.glob(pattern)) for pattern in _NEEDED):
+        if _is_complete(folder):
             return folder
     try:
         with hub.utils.disable_progress_bars():

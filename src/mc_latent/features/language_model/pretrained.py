@@ -50,7 +50,7 @@ class Pretrained:
             )
         with files.loading():
             causal = not self._config.is_encoder_decoder
-            self.prompter = Prompter(name, files.tokenizer, causal, chat_template)
+            self.prompter = Prompter(files, causal, chat_template)
         self._one_step = self._config.model_type == "t5" and not self.prompter.lead
         self.heads = evidence_heads(self._config) if self._one_step else ()
         self.look = lru_cache(_RECENT_LOOKS)(self._look)

@@ -1,14 +1,20 @@
 """A question as a language model's tokens, and the tokens that stand for its options."""
 
+import re
 from collections.abc import Sequence
+from datetime import date
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mc_latent.errors import InputError
+from mc_latent.text.pretrained import PretrainedFiles
 
 _CUE = "Answer:"
 _MESSAGE = "\N{OBJECT REPLACEMENT CHARACTER}"
 _REQUEST = "Reply with the letter of the right option."
+_TODAY = date(2024, 7, 26)
+"""What a template that prints the date is told, so that scores do not change daily."""
+_OPEN_THOUGHT = re.compile(r"<((?:\w+:)?(?:think|thought|reason)\w*)>\s*$")
 
 
 class Prompt(NamedTuple):
@@ -24,8 +30,9 @@ class Prompt(NamedTuple):
 class Prompter:
     """Writes prompts that a model answers with one token: the label of an option."""
 
-    def __init__(self, name: str, tokenizer: Any, causal: bool, chat: bool) -> None:
-        self._name, self._tokenizer, self._causal = name, tokenizer, causal
+    def __init__(self, files: PretrainedFiles, causal: bool, chat: bool) -> None:
+        self._files, self._tokenizer, self._causal = files, files.tokenizer, causal
+        tokenizer = files.tokenizer
         added = tokenizer.added_tokens_decoder
         special = {*tokenizer.all_special_ids, *(key for key in added if added[key].special)}
         self._special = special - {tokenizer.unk_token_id} | {tokenizer.eos_token_id}
@@ -48,10 +55,9 @@ class Prompter:
         """The tokens, however many. None of the texts can put a special token among them."""
         cue = _REQUEST if self._turn else f"{_CUE} A" if self._causal else _CUE
         lines = [context, *self._lines(question, options), cue]
-        text = "\n".join(" ".join(line.split()) for line in lines)
+        text = "\n".join(map(self._written, lines))
         if self._turn:
-            before, after = self._turn
-            return Prompt([*before, *self._text(text), *after, *self.lead])
+            return Prompt(self._in_turn(text, *self._turn))
         encoding = self._tokenizer(text, return_special_tokens_mask=True, verbose=False)
         marked = list(zip(encoding["input_ids"], encoding["special_tokens_mask"], strict=True))
         if self._causal:  # Stop just before the label, however the tokenizer treats its space.
@@ -67,35 +73,51 @@ class Prompter:
 
     def count(self, texts: Sequence[str]) -> list[int]:
         """About how many tokens each text adds to a prompt."""
-        return [len(self._text(" ".join(text.split()))) for text in texts]
+        plain = (self._plain(self._written(text)) for text in texts)
+        return [sum(len(self._defused(token)) for token in tokens) for tokens in plain]
+
+    def _written(self, text: str) -> str:
+        return " ".join(self._files.legible(text).split())
+
+    def _in_turn(self, message: str, before: str, after: str) -> list[int]:
+        """Encoded whole, as the model was tuned: apart, each piece could gain a space."""
+        text = f"{before}{message}{after}{_CUE} A"
+        found = self._tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        first, stop = len(before), len(before) + len(message)
+        return [
+            each
+            for token, (start, end) in zip(found.input_ids, found.offset_mapping, strict=True)
+            for each in (self._defused(token) if first <= start and end <= stop else [token])
+        ][:-1]
 
     def _lines(self, question: str, options: Sequence[str]) -> list[str]:
         if len(options) > len(self.labels):
-            raise InputError(
-                f"language model {self._name}: its tokenizer can label {len(self.labels)} "
-                f"options, not {len(options)}"
+            raise self._files.error(
+                f"its tokenizer can label {len(self.labels)} options, not {len(options)}"
             )
         listed = [f"{label}. {text}" for label, text in zip(self.labels, options, strict=False)]
         return [f"Question: {question}", *listed]
 
-    def _user_turn(self) -> tuple[list[int], list[int]]:
-        """The chat template's tokens before a user's message, and from there to the reply."""
+    def _user_turn(self) -> tuple[str, str]:
+        """The chat template's text before a user's message, and from there to the reply."""
         text = self._tokenizer.apply_chat_template(
             [{"role": "user", "content": _MESSAGE}],
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
+            strftime_now=_TODAY.strftime,
         )
         if text.count(_MESSAGE) != 1:
             raise InputError("its chat template does not show a user's message once")
         before, after = text.split(_MESSAGE)
-        return self._plain(before), self._plain(after)
+        if opened := _OPEN_THOUGHT.search(after):
+            after += f"\n</{opened[1]}>\n\n"
+        return before, after
 
     def _plain(self, text: str) -> list[int]:
         return self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
-
-    def _text(self, text: str) -> list[int]:
-        return [each for token in self._plain(text) for each in self._defused(token)]
 
     def _defused(self, token: int) -> list[int]:
         """A special token, spelt out. `split_special_tokens` misses those in T5's vocabulary."""

@@ -1,6 +1,6 @@
 """A pretrained encoder's states for the words of a sentence, at several depths."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ class Encoder:
         """From the frozen network, or from a copy that is being fine-tuned."""
         parts = [chunked(range(first, stop), _WINDOW_WORDS) or [[]] for _, first, stop in phrases]
         windows = [
-            _spelt(phrase.text, tokens)
+            _spelt(phrase.text, tokens, self.files.legible)
             for phrase, part in zip(phrases, parts, strict=True)
             for tokens in part
         ]
@@ -116,12 +116,14 @@ def shared_encoder(name: str, precision: Precision) -> Encoder:
     return Encoder(name, precision)
 
 
-def _spelt(text: Text, tokens: Sequence[int]) -> tuple[str, np.ndarray]:
+def _spelt(
+    text: Text, tokens: Sequence[int], legible: Callable[[str], str]
+) -> tuple[str, np.ndarray]:
     """The tokens with pronouns spelt as their referents, and each one's [start, end] there."""
     written, spans = "", []
     for index in tokens:
         token, word = text.tokens[index], text.spellings[index]
-        word = folded(word) if word[:1].isdigit() else word  # "1,000" is "1000".
+        word = legible(folded(word) if word[:1].isdigit() else word)  # "1,000" is "1000".
         written += " " * bool(written and token.start > text.tokens[index - 1].end)
         spans.append((len(written), len(written) + len(word)))
         written += word + "'s" * (index in text.referents and token.tag == "PRP$")

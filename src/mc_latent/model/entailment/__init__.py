@@ -1,0 +1,1 @@
+"""The second stage of `grounded`: judges of the sentences that the alignment chose."""
