@@ -30,7 +30,7 @@ def guide_attention(question: Question, model: Pretrained) -> np.ndarray:
     wanted = _tokens(passage, question.shortlist)
     found = np.zeros((len(wanted), model.head_count), np.float32)
     if question.text.words:
-        read = _tokens(passage, question.shortlist)
+        read = _tokens(passage, question.sentences_near([question.text]))
         _, rows, places = np.intersect1d(read, wanted, assume_unique=True, return_indices=True)
         found[places] = _attention(passage, read, question.document, model)[rows]
     return found
@@ -70,10 +70,14 @@ def _tokens(passage: Document, sentences: np.ndarray) -> np.ndarray:
 def _written(
     document: Document, tokens: Sequence[int] | np.ndarray, model: Pretrained
 ) -> tuple[str, np.ndarray]:
-    """The tokens as a text, and each one's [start, end] there."""
+    """The tokens as a text, with their sentences' contexts, and each one's [start, end] there."""
     words, spans, length, end = [], [], 0, 0
-    for token in (document.tokens[index] for index in tokens):
+    contexts = {each.first: each.context for each in document.sentences if each.context}
+    for index in tokens:
+        token = document.tokens[index]
         word, gap = model.files.legible(token.spelling), " " * (token.start != end)
+        if index in contexts:
+            gap = f" {model.files.legible(contexts[index])}: "
         words.append(gap + word)
         length, end = length + len(gap + word), token.end
         spans.append((length - len(word), length))
