@@ -173,7 +173,7 @@ def print_speed(name: str, size: int, clock: Callable[[], float]) -> None:
         sides += [by_transformers(model), lambda examples: whole_passage(model, examples, None)]
     if name == "hybrid":
         news = load_set("onestopqa", "report")
-        long = [each for each in news if model.prompter.count([each.passage])[0] > LONG]
+        long = [each for each in news if model.prompter.length(each.passage) > LONG]
         sets[f"Over {LONG} tokens"] = long[: size // 2]
     for side in reversed(sides):  # Loads the parser and the weights.
         side(sample_stories("dev")[:2])

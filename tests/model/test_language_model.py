@@ -153,12 +153,13 @@ def test_whole_sentences_are_chosen_to_fit_the_model(hybrid, folder, prompts):
     assert all(each.text.startswith("Zara") and each.text[-1] == "." for each in prediction.read)
 
 
-def test_a_best_sentence_too_long_to_read_leaves_the_structured_answer(hybrid, structured, t5):
+def test_a_sentence_too_long_to_read_is_read_where_it_matters(hybrid, t5, prompts):
     row = "| Zara kept | " + "a box and " * MAX_TOKENS + "a turtle |"  # Prose would be cut.
-    asked = (f"\n{row}", "What?", ["a box", "a dog"])
-    prediction = hybrid(t5).answer(*asked)
-    assert prediction.scores == structured.answer(*asked).scores
-    assert (prediction.read, prediction.answerable) == ([], None)
+    prediction = hybrid(t5).answer(f"\n{row}", "Which animal?", ["a turtle", "a dog"])
+    assert prediction.read and prediction.answerable is not None
+    [(_, prompt)] = prompts
+    words = transformers.AutoTokenizer.from_pretrained(t5).convert_ids_to_tokens(prompt.tokens)
+    assert "".join(words).count("turtle") == 2 and len(words) <= MAX_TOKENS
 
 
 def test_a_question_that_cannot_fit_is_refused(hybrid, t5):
@@ -228,7 +229,7 @@ def test_a_checkpoint_names_the_language_model_without_holding_it(hybrid, t5, tm
 
 def test_a_short_passage_is_read_whole_and_a_longer_one_up_to_the_budget(hybrid, t5):
     reader = hybrid(t5, evidence_tokens=30, whole_tokens=60)
-    (length,) = reader.model.language_model.pretrained.prompter.count(["It was a box."])
+    length = reader.model.language_model.pretrained.prompter.length("It was a box.")
     for sentences, budget in ((60 // length, 60), (60 // length + 1, 30), (400 // length, 30)):
         read = reader.answer("It was a box. " * sentences, "What?", ["a box", "a dog"]).read
         assert budget - length < len(read) * length <= budget
@@ -256,7 +257,7 @@ def test_attention_is_that_of_transformers(tmp_path, monkeypatch):
     model = Pretrained(folder, CPU, "float32")
     sentences, asked = ["Ada ran.", "Bo </s> sat down."], ("Who ran?", ["Ada", "Bo"])
     tokens = model.prompter.prompt(" ".join(sentences), *asked).tokens
-    lengths, lines = model.prompter.count(sentences), model.prompter.count_lines(*asked)
+    lengths, lines = list(map(model.prompter.length, sentences)), model.prompter.count_lines(*asked)
     (reading,) = model.read([Prompt(tokens, lengths, lines)])
     encoder = transformers.T5EncoderModel.from_pretrained(folder, attn_implementation="eager")
     weights = encoder(torch.tensor([tokens]), output_attentions=True).attentions[1][0, 1]

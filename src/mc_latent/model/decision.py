@@ -47,6 +47,12 @@ class Decision:
     """[Q]: the probability that the passage settles the question."""
     scale: Tensor | None = None
     """[Q]: what the second stage multiplied the earlier parts by, and so their alignments."""
+    anchors: Tensor | None = None
+    """[Q, O]: whose earlier parts each option takes: its own, unless it has no words to align."""
+    verdicts: Tensor | None = None
+    """[Q, O, 3]: a judge's probabilities of its `LABELS`; NaN for an option about others."""
+    judges: dict[str, Tensor] | None = None
+    """[Q, O]: each judge's share of the entailment stage's part."""
 
     @property
     def scores(self) -> Tensor:

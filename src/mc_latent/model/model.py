@@ -10,14 +10,18 @@ from torch import Tensor, nn
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch
 from mc_latent.model.decision import Decision, total
+from mc_latent.model.entailment.stage import EntailmentScorer
 from mc_latent.model.language_model.stage import LanguageModelScorer
 from mc_latent.model.vote import VOTE, vote
 from mc_latent.scorers import LinearPotential
 from mc_latent.scorers.catalog import Supplied, make_module, make_scorer
 from mc_latent.scorers.contract import infer, score
 from mc_latent.scorers.description import describe, present_settings
+from mc_latent.text.pretrained import pinned
 
 LANGUAGE_MODEL = LanguageModelScorer.name
+Stage = LanguageModelScorer | EntailmentScorer
+_STAGES = {each.name: each for each in (LanguageModelScorer, EntailmentScorer)}
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Architecture:
     """A model without its weights, as configs and checkpoints describe it."""
 
     scorers: tuple[str, ...]
-    """Their names, and "language_model" for the second stage."""
+    """Their names, and "language_model" or "entailment" for a second stage."""
     vote: bool = False
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Keyword arguments, by scorer name."""
@@ -34,9 +38,8 @@ class Architecture:
 
 
 class Model(nn.Module):
-    """Adds up named scorers. A `language_model` then revises their decision."""
+    """Adds up named scorers. A `language_model` or `entailment` then revises their decision."""
 
-    stackable = True
     temperature: Tensor
 
     def __init__(
@@ -46,16 +49,19 @@ class Model(nn.Module):
         *,
         voters: Mapping[str, nn.Module] | None = None,
         language_model: LanguageModelScorer | None = None,
+        entailment: EntailmentScorer | None = None,
     ) -> None:
         super().__init__()
         if not scorers:
             raise InputError("a model needs at least one scorer, also to guide a language model")
-        if taken := {VOTE, LANGUAGE_MODEL} & scorers.keys():
+        if taken := {VOTE, *_STAGES} & scorers.keys():
             raise InputError(f"a scorer cannot be named {taken.pop()!r}")
+        if language_model and entailment:
+            raise InputError("a model takes language_model or entailment, not both")
         self.scorers = nn.ModuleDict(scorers)
         self.vote = vote
         self.voters = nn.ModuleDict(voters)
-        self.language_model = language_model
+        self.language_model, self.entailment = language_model, entailment
         self.recipe: dict[str, Any] = {}
         """How it was trained, which further training takes as its default."""
         self.register_buffer("temperature", torch.ones(()))
@@ -68,8 +74,8 @@ class Model(nn.Module):
 
         def make(name: str) -> Any:
             settings = architecture.settings.get(name, {})
-            if name == LANGUAGE_MODEL:
-                return make_module(name, LanguageModelScorer, settings)
+            if name in _STAGES:
+                return make_module(name, _STAGES[name], settings)
             return make_scorer(name, settings, scorers, trusted)
 
         made = {name: make(name) for name in architecture.scorers}
@@ -77,16 +83,22 @@ class Model(nn.Module):
         with torch.random.fork_rng(devices=[]):
             for name in architecture.settings.keys() - made.keys():
                 make(name)
-        stage = made.pop(LANGUAGE_MODEL, None)
+        stages = {name: made.pop(name, None) for name in _STAGES}
         voters = {name: make(name) for name in made if architecture.voters_apart}
-        return cls(made, architecture.vote, voters=voters, language_model=stage)
+        return cls(made, architecture.vote, voters=voters, **stages)
 
     @property
     def architecture(self) -> Architecture:
         """What the model is now, after any changes to its scorers and their settings."""
         settings = {name: describe(name, scorer) for name, scorer in self.scorers.items()}
-        if self.language_model is not None:
-            settings[LANGUAGE_MODEL] = present_settings(self.language_model)
+        modules: dict[str, nn.Module] = dict(self.scorers.items())
+        if self.stage is not None:
+            settings[self.stage.name] = present_settings(self.stage)
+            modules[self.stage.name] = self.stage
+        for name, module in modules.items():
+            for key in getattr(module, "pretrained_settings", ()):
+                if value := getattr(module, key):
+                    settings[name][key] = pinned(value)
         given = {name: each for name, each in settings.items() if each}
         return Architecture(tuple(settings), self.vote, given, bool(self.voters))
 
@@ -100,9 +112,9 @@ class Model(nn.Module):
         return total(self._voted(parts, batch), batch)
 
     @property
-    def stage(self) -> LanguageModelScorer | None:
+    def stage(self) -> Stage | None:
         """The second stage, which reads what the scorers point to and revises their decision."""
-        return self.language_model
+        return self.language_model or self.entailment
 
     def decision(self, batch: Batch) -> Decision:
         """The scores, their parts and the evidence, from one pass of each scorer."""
@@ -148,7 +160,7 @@ class Model(nn.Module):
             scores = parts | {name: score(each, batch) for name, each in apart.items()}
             parts[VOTE] = vote(total(parts, batch), dict(self.scorers.items()), scores, batch)
         # With a language model the temperature is the mixture's, and must not sway what is read.
-        scale = torch.ones_like(self.temperature) if self.language_model else self.temperature
+        scale = torch.ones_like(self.temperature) if self.stage else self.temperature
         for name, scorer in self.scorers.items():
             if overrule := getattr(scorer, "overrule", None):
                 parts[name] = parts[name] + overrule(total(parts, batch), batch, scale)

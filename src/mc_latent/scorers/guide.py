@@ -9,6 +9,8 @@ _CHANNELS = 4
 _NEARBY = 7
 """The tokens that a token's surroundings are averaged over."""
 _DROPOUT = 0.1
+_UNGUIDED = 0.1
+"""The share of training questions that go without, as claims and unread sentences do."""
 _SLOW = 0.3
 """Scales the probe's output, which has so many inputs that the other layers' rate is too high."""
 _LEAST_SPREAD = 1e-3
@@ -36,6 +38,8 @@ class Probe(nn.Module):
 
     def forward(self, rows: Tensor, sentences: int) -> Guidance:
         slots, roots = rows[..., :1], rows[..., 1:]
+        if self.training:
+            roots = roots * (torch.rand_like(roots[:, :1, :1]) >= _UNGUIDED)
         members = (slots == torch.arange(1, sentences + 1, device=rows.device)).to(rows.dtype)
         real, lengths = members.sum(-1, True), members.sum(1)[..., None]
         channels = self._probed(self.of_token, roots, real).tanh() * real

@@ -118,6 +118,7 @@ class NeuralScorer(LatentScorer):
 
     name = "neural"
     symbol = "h_n"
+    pretrained_settings = ("encoder", "guide")
     description = "Aligns each word of question and option to the passage word that fits it best."
     typical_facts: Tensor
     typical_states: Tensor
@@ -235,5 +236,8 @@ class NeuralScorer(LatentScorer):
         alignment = self.align(batch)
         own = alignment.support(self.word_weights(batch))
         mean = own.sum(1, keepdim=True) / batch.option_mask.sum(1)[:, None, None]
-        support = nn.functional.normalize(own.lerp(mean, _CONSENSUS) * (own > 0), 1, -1)
+        support = own.lerp(mean, _CONSENSUS) * (own > 0)
+        if guidance := self.guidance(batch):
+            support = own * guidance.relevance.exp().clamp(min=1e-6)[:, None]
+        support = nn.functional.normalize(support, 1, -1)
         return Inference(alignment.scores, support, alignment)

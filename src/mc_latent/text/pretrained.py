@@ -72,8 +72,9 @@ class PretrainedFiles:
             if missing := [key for key in report["missing_keys"] if not key.startswith(unused)]:
                 raise InputError(f"its files lack the weights {min(missing)}")
             # transformers ties T5's output layer to its embeddings, whatever the config says.
+            written = json.loads((self.folder / "config.json").read_bytes())
+            is_untied = written.get("tie_word_embeddings") is False
             head = getattr(network, "lm_head", None)
-            is_untied = not getattr(self.config, "scale_decoder_outputs", True)
             if is_untied and head and head.weight is network.get_input_embeddings().weight:
                 raise InputError("its files lack the weights lm_head.weight")
         return network.eval()

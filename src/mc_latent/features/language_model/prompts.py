@@ -69,12 +69,11 @@ class Prompter:
 
     def count_lines(self, question: str, options: Sequence[str]) -> list[int]:
         """`Prompt.lines`. Counts are exact where, as in T5, no token spans a space."""
-        return self.count(self._lines(question, options))
+        return list(map(self.length, self._lines(question, options)))
 
-    def count(self, texts: Sequence[str]) -> list[int]:
-        """About how many tokens each text adds to a prompt."""
-        plain = (self._plain(self._written(text)) for text in texts)
-        return [sum(len(self._defused(token)) for token in tokens) for tokens in plain]
+    def length(self, text: str) -> int:
+        """About how many tokens a text adds to a prompt."""
+        return sum(len(self._defused(token)) for token in self._plain(self._written(text)))
 
     def _written(self, text: str) -> str:
         return " ".join(self._files.legible(text).split())

@@ -1,6 +1,7 @@
 """Where the answer lies, by a T5 model that reads the passage and the question, and no option."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -73,6 +74,9 @@ def _written(
     """The tokens as a text, with their sentences' contexts, and each one's [start, end] there."""
     words, spans, length, end = [], [], 0, 0
     contexts = {each.first: each.context for each in document.sentences if each.context}
+    for before, each in pairwise(document.sentences):
+        if each.source != before.source:
+            contexts[each.first] = f"Source {each.source + 1}: {each.context}".rstrip(": ")
     for index in tokens:
         token = document.tokens[index]
         word, gap = model.files.legible(token.spelling), " " * (token.start != end)

@@ -8,6 +8,7 @@ import numpy as np
 from mc_latent.text.document import Document
 
 SIGNS = ("constant", "abstention", "question's words", "with the answer's words", "names")
+NO_EVIDENCE_BELOW = 0.1
 _CONTENT = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
 
 

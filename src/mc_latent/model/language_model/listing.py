@@ -11,7 +11,7 @@ from mc_latent.text.normalization import normalize
 
 _ABSTAIN = "not enough information"
 """QuAIL's wording, which Flan-T5 was tuned on."""
-_USUAL_ABSTENTION = -6.0
+USUAL_ABSTENTION = -6.0
 """The median log-odds of abstaining on answerable questions; stands in where it is not offered."""
 
 
@@ -27,7 +27,7 @@ class Listing(NamedTuple):
     def abstention(self, logits: np.ndarray) -> float:
         """The log-odds of that line."""
         if not self.abstains or len(self.lines) == 1:
-            return _USUAL_ABSTENTION
+            return USUAL_ABSTENTION
         *answers, last = logits[: len(self.lines)]
         return float(last - logsumexp(answers))
 

@@ -10,7 +10,6 @@ import torch
 from scipy.special import expit, log_softmax
 from torch import Tensor, nn
 
-from mc_latent.errors import InputError
 from mc_latent.features.cache import Cache
 from mc_latent.features.language_model.attention import support_by_attention
 from mc_latent.features.language_model.pretrained import Pretrained, Reading, pretrained
@@ -18,8 +17,8 @@ from mc_latent.features.language_model.prompts import Prompt
 from mc_latent.features.option_kinds import references
 from mc_latent.features.structured.other_options import OTHER_OPTIONS, is_plain
 from mc_latent.model.decision import Decision
-from mc_latent.model.language_model.answerability import SIGNS, signs
-from mc_latent.model.language_model.excerpts import reading_order, within_budget
+from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, SIGNS, signs
+from mc_latent.model.language_model.excerpts import clipped, reading_order, room_for, within_budget
 from mc_latent.model.language_model.listing import Listing, full_listing, plain_listing
 from mc_latent.text.normalization import normalize
 from mc_latent.text.pretrained import Precision
@@ -31,7 +30,6 @@ _Weights = Annotated[tuple[float, ...], msgspec.Meta(min_length=len(SIGNS), max_
 
 _IF_PLAIN, _IF_NOT_ALL = 4.5, -1.5
 """Flan-T5 seldom takes "all of these" and word matching often can, so that adds these log-odds."""
-_NO_EVIDENCE_BELOW = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,7 @@ class LanguageModelScorer(nn.Module):
     name = "language_model"
     symbol = "h_lm"
     description = "Reads the passage, or part of it, with the question and all the options."
+    pretrained_settings = ("model", "larger_model")
     weight: Tensor
 
     def __init__(
@@ -98,7 +97,7 @@ class LanguageModelScorer(nn.Module):
                 chance = expit(np.dot(self.answerability, self.signs(decision, row, opinion)))
                 answerable[row] = float(chance)
                 # Attention always falls somewhere, even where nothing bears on the question.
-                if chance < _NO_EVIDENCE_BELOW:
+                if chance < NO_EVIDENCE_BELOW:
                     support[row] = 0
                 elif opinion.support is not None:
                     support[row, :count] = torch.from_numpy(opinion.support)
@@ -117,7 +116,7 @@ class LanguageModelScorer(nn.Module):
         )
 
     def opinions(self, decision: Decision) -> dict[int, Opinion]:
-        """By question. One that the scores decide, or whose best sentence cannot fit, has none."""
+        """By question. One that the scores decide has none."""
         # Both are found now, so that a missing download stops a job at its start.
         first, larger = self.pretrained, self.larger_model and self._pretrained(self.larger_model)
         margins = (-decision.scores.detach().topk(2).values.diff()[:, 0]).tolist()
@@ -171,8 +170,10 @@ class LanguageModelScorer(nn.Module):
 
         def written(slots: Iterable[int]) -> list[str]:
             if self.plain_prompt:
-                return [example.passage[slice(*spans[slot])] for slot in slots]
-            return passage.read_together([sentences[slot] for slot in slots])
+                texts = [example.passage[slice(*spans[slot])] for slot in slots]
+            else:
+                texts = passage.read_together([sentences[slot] for slot in slots])
+            return [clipped(each, asked, prompter.length, room) for each in texts]
 
         if self.plain_prompt:
             question = example.question
@@ -181,18 +182,13 @@ class LanguageModelScorer(nn.Module):
             listing = full_listing(example.options, len(prompter.labels))
             question = normalize(example.question).text
         needed = len(prompter.prompt("", question, listing.lines).tokens)
-        if needed >= model.max_tokens:
-            raise InputError(
-                f"question {example.id or repr(example.question[:40])}: with its options it takes "
-                f"{needed:,} tokens, and {model.name} reads {model.max_tokens:,} in all; "
-                "shorten them, or use the structured model"
-            )
+        room, asked = room_for(example, model.files, needed), " ".join([question, *listing.lines])
         scores, support = decision.scores[row].detach().cpu(), decision.support[row].cpu()
         order = reading_order(example.passage, spans, scores, support[:, : len(spans)])
-        lengths = prompter.count(written(range(len(spans))))
+        lengths = list(map(prompter.length, written(range(len(spans)))))
         is_short = sum(lengths) <= self.whole_tokens
         budget = self.evidence_tokens if excerpt and not is_short else model.max_tokens
-        chosen = within_budget(order, lengths, min(budget, model.max_tokens - needed))
+        chosen = within_budget(order, lengths, min(budget, room))
         while True:
             slots = sorted(chosen)
             prompt = prompter.prompt(" ".join(written(slots)), question, listing.lines)
@@ -201,7 +197,7 @@ class LanguageModelScorer(nn.Module):
             chosen.pop()
         if model.heads and not self.plain_prompt:
             lines = prompter.count_lines(question, listing.lines)
-            prompt = Prompt(prompt.tokens, prompter.count(written(slots)), lines)
+            prompt = Prompt(prompt.tokens, list(map(prompter.length, written(slots))), lines)
         return slots, listing, prompt
 
     def _opinion(

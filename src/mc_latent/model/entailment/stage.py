@@ -1,0 +1,190 @@
+"""The `entailment` stage: judges read the sentences that the scorers chose, and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import torch
+from scipy.special import expit, log_softmax
+from torch import Tensor, nn
+
+from mc_latent.features.cache import Cache
+from mc_latent.features.language_model.pretrained import Pretrained, pretrained
+from mc_latent.model.decision import Decision
+from mc_latent.model.entailment.judge import LABELS, Judge, shared_judge
+from mc_latent.model.entailment.roles import Roles, roles_of
+from mc_latent.model.entailment.terms import OF_SECOND, TERMS, Judgement, terms
+from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, signs
+from mc_latent.model.language_model.excerpts import aligned_order, clipped, room_for, within_budget
+from mc_latent.model.language_model.listing import USUAL_ABSTENTION, full_listing
+from mc_latent.text.normalization import normalize
+from mc_latent.text.pretrained import Precision
+
+DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
+_Count = Annotated[int, msgspec.Meta(ge=1)]
+_ANSWERABILITY = (-5.472, -0.595, 0.125, 6.33, 1.695, 0.0, 0.0)
+_PAIR_MARKS = 4
+"""The special tokens around a premise and a hypothesis: RoBERTa's and BART's are the most."""
+
+
+class EntailmentScorer(nn.Module):
+    """h_e: adds how far the sentences that the scorers chose entail each q∘a.
+
+    The judges never change, and are not part of the state dict.
+
+    Args:
+        model: A Hugging Face NLI model, by name, "name@revision" or folder. Its config must name
+            its labels, in any order. One with two labels cannot tell a contradiction from silence.
+        second_judge: A language model that reads the same sentences, with the options listed.
+        sentences: The most sentences that are read.
+        tokens: The most tokens that are read, though the best sentence may take all the room.
+        precision: By default bfloat16 where the chip has it, and otherwise float32.
+    """
+
+    name = "entailment"
+    symbol = "h_e"
+    description = "Judges each option against the sentences that the alignment chose."
+    pretrained_settings = ("model", "second_judge")
+    weight: Tensor
+    term_weights: Tensor
+    answerability: Tensor
+
+    def __init__(
+        self,
+        *,
+        model: _Name = DEBERTA,
+        second_judge: _Name | None = None,
+        sentences: _Count = 6,
+        tokens: _Count = 220,
+        precision: Precision = "auto",
+    ) -> None:
+        super().__init__()
+        self.model, self.second_judge, self.precision = model, second_judge, precision
+        self.sentences, self.tokens = sentences, tokens
+        self.cache: Cache | None = None
+        """Where to keep the judges' scores. Only training sets it."""
+        self.register_buffer("weight", torch.empty(()))
+        self.register_buffer("term_weights", torch.empty(len(TERMS)))
+        self.register_buffer("answerability", torch.empty(len(_ANSWERABILITY)))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """The constants that `grounded` ships with. Training fits only `weight` again."""
+        self.weight.fill_(0.5)
+        self.term_weights.copy_(torch.tensor(list(TERMS.values())))
+        self.answerability.copy_(torch.tensor(_ANSWERABILITY))
+
+    @property
+    def judge(self) -> Judge:
+        return shared_judge(self.model, self.weight.device, self.precision)
+
+    def revise(self, decision: Decision) -> Decision:
+        """The decision after the judges have read what its support points to."""
+        first = decision.scores.detach().cpu()
+        weights = (self.weight * self.term_weights).numpy(force=True)
+        added = torch.zeros(*first.shape, len(TERMS), dtype=torch.float64)
+        anchors = torch.arange(first.shape[1]).repeat(len(first), 1)
+        verdicts = torch.full((*first.shape, len(LABELS)), torch.nan)
+        seen = torch.zeros(decision.support[:, 0].shape, dtype=torch.bool)
+        answerable = torch.zeros(len(first))
+        for row, judgement in enumerate(self.judgements(decision)):
+            count = len(judgement.letters)
+            values, standing = terms(judgement, first[row, :count].numpy(), weights)
+            added[row, :count] = torch.from_numpy(values * weights)
+            anchors[row, :count] = torch.tensor(standing)
+            verdicts[row, :count] = torch.from_numpy(judgement.verdicts).exp()
+            seen[row, judgement.slots] = True
+            scores = (first[row, anchors[row]] + added[row].sum(-1)).tolist()
+            found = self.signs(decision, row, judgement, scores)
+            answerable[row] = float(expit(self.answerability.numpy(force=True) @ found))
+        like, device = decision.support, decision.support.device
+        judges = {"entailment model": added[..., ~OF_SECOND].sum(-1).to(like)}
+        if self.second_judge:
+            judges["language model"] = added[..., OF_SECOND].sum(-1).to(like)
+        anchors, seen, answerable = anchors.to(device), seen.to(device), answerable.to(device)
+        # Words always align somewhere, even where nothing bears on the question.
+        shown = seen & (answerable >= NO_EVIDENCE_BELOW)[:, None]
+        return replace(
+            decision,
+            parts={name: part.gather(1, anchors) for name, part in decision.parts.items()}
+            | {self.name: torch.stack(list(judges.values())).sum(0)},
+            support=like.take_along_dim(anchors[..., None], 1) * shown[:, None],
+            seen=seen,
+            answerable=answerable,
+            anchors=anchors,
+            verdicts=verdicts.to(like),
+            judges=judges,
+        )
+
+    def judgements(self, decision: Decision) -> list[Judgement]:
+        """One for each question."""
+        judge = partial(self.judge.judge, cache=self.cache)
+        second, found, listings, prompts = self._second(), [], [], []
+        for row, documents in enumerate(decision.batch.documents):
+            roles, count = roles_of(documents, judge), len(documents["a"])
+            example = decision.batch.examples[row]
+            room = room_for(example, self.judge.files, self._needed(roles))
+            if second:
+                question = normalize(example.question).text
+                listings.append(full_listing(example.options, len(second.prompter.labels)))
+                bare = second.prompter.prompt("", question, listings[-1].lines)
+                room = min(room, room_for(example, second.files, len(bare.tokens)))
+            slots, premise = self._premise(decision, row, roles, room)
+            verdicts = np.full((count, len(LABELS)), np.nan)
+            verdicts[list(roles.stating)] = judge([(premise, h) for h in roles.stating.values()])
+            found.append(Judgement(roles, slots, verdicts, np.zeros(count), None))
+            if second and len(set(example.options)) > 1:
+                prompts.append((row, second.prompter.prompt(premise, question, listings[-1].lines)))
+        readings = second.read([each for _, each in prompts], self.cache) if second else []
+        for (row, _), (logits, _) in zip(prompts, readings, strict=True):
+            listing = listings[row]
+            abstention = listing.abstention(logits) if listing.abstains else None
+            letters = log_softmax(logits[listing.places])
+            found[row] = replace(found[row], letters=letters, abstention=abstention)
+        return found
+
+    @staticmethod
+    def signs(
+        decision: Decision, row: int, judgement: Judgement, scores: Sequence[float]
+    ) -> list[float]:
+        """What `answerability` weighs: `hybrid`'s signs, and the verdict on the best statement."""
+        best = max(judgement.roles.stating, key=scores.__getitem__)
+        abstention = USUAL_ABSTENTION if judgement.abstention is None else judgement.abstention
+        supported, contradicted, _ = np.exp(judgement.verdicts[best])
+        # A contradiction settles a claim as well as support does.
+        settled = supported + contradicted * bool(judgement.roles.labels)
+        words = signs(decision.batch.documents[row], best, abstention)
+        return [*words, settled, np.log(settled + 1e-4)]
+
+    def extra_repr(self) -> str:
+        return ", and ".join(filter(None, (self.model, self.second_judge)))
+
+    def _second(self) -> Pretrained | None:
+        if self.second_judge is None:
+            return None
+        return pretrained(self.second_judge, self.weight.device, self.precision, True)
+
+    def _needed(self, roles: Roles) -> int:
+        return max(map(self.judge.count, roles.stating.values())) + _PAIR_MARKS
+
+    def _premise(
+        self, decision: Decision, row: int, roles: Roles, room: int
+    ) -> tuple[list[int], str]:
+        """The sentences to read, and their text in the passage's order."""
+        stating, [passage] = list(roles.stating), decision.batch.documents[row]["passage"]
+        scores, support = decision.scores[row, stating], decision.support[row, stating]
+        order = aligned_order(scores.numpy(force=True), support.numpy(force=True))[: self.sentences]
+        starts, asked = (
+            decision.batch.sentences[row, :, 0].tolist(),
+            " ".join(roles.stating.values()),
+        )
+        sentences = {slot: passage.sentence_at(starts[slot]) for slot in order}
+        lengths = {slot: self.judge.count(passage.as_read(sentences[slot])) for slot in order}
+        slots = sorted(within_budget(order, lengths, min(self.tokens, room)))
+        premise = " ".join(passage.read_together([sentences[slot] for slot in slots]))
+        return slots, clipped(premise, asked, self.judge.count, room)

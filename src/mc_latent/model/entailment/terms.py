@@ -1,0 +1,100 @@
+"""From what the judges said to each option's score: a weighted sum of named terms."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mc_latent.model.entailment.judge import CONTRADICTED, NOT_STATED, SUPPORTED
+from mc_latent.model.entailment.roles import Roles
+
+TERMS = {
+    "support": 0.5,
+    "second": 1.0,
+    "claim": 1.0,
+    "claim, second": 1.0,
+    "unstated": 0.0,
+    "none": 0.0,
+    "denial": 0.5,
+    "denial, second": 1.0,
+    "all": 0.0,
+    "all, support": 1.0,
+    "all, second": 0.0,
+}
+"""With their first weights. Those that end in "second" come from the second judge."""
+OF_SECOND = np.array([name.endswith("second") for name in TERMS])
+
+_COLUMN = {name: at for at, name in enumerate(TERMS)}
+_SURE = 3.0
+"""Log-odds of support past this tell no more, so that the widest of two true options can win."""
+_PER_MEMBER = 0.1
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the judges made of one question with O options."""
+
+    roles: Roles
+    slots: list[int]
+    """The sentences that they read, in order."""
+    verdicts: np.ndarray
+    """[O, 3]: log-probabilities of the `LABELS`. NaN where an option states nothing to judge."""
+    letters: np.ndarray
+    """[O]: the second judge's log-probabilities; zeros without one."""
+    abstention: float | None
+    """Its log-odds of "not enough information"."""
+
+    @property
+    def support(self) -> np.ndarray:
+        """[O]: the log-odds of "supported"."""
+        return self.verdicts[:, SUPPORTED] - logsumexp(self.verdicts[:, CONTRADICTED:], 1)
+
+
+class Terms(NamedTuple):
+    """Each option's terms, and the option whose alignment stands for it."""
+
+    values: np.ndarray
+    """[O, terms]"""
+    anchors: list[int]
+
+
+def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms:
+    """`first` [O] holds the scores before the judges, and `weights` those of the `TERMS`.
+
+    An option with no words of its own to align starts level with the best of those that it is
+    about, and the judges alone move it from there. So no temperature can change an answer.
+    """
+    roles, verdicts, letters = judgement.roles, judgement.verdicts, judgement.letters
+    values, anchors = np.zeros((len(first), len(TERMS))), list(range(len(first)))
+    if roles.labels:
+        for at, labels in enumerate(roles.labels):
+            values[at] = _row(
+                {"claim": logsumexp(verdicts[at, labels]), "claim, second": letters[at]}
+            )
+        return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
+    for at in roles.stating:
+        rivals = verdicts[at, [CONTRADICTED, NOT_STATED]].mean()
+        values[at] = _row({"support": verdicts[at, SUPPORTED] - rivals, "second": letters[at]})
+    own, support = values.copy(), judgement.support.clip(-_SURE, _SURE)
+    totals = first + own @ weights
+    for at, (kind, others) in roles.about.items():
+        best = max(others, key=totals.__getitem__)
+        gap = letters[at] - letters[best]
+        if kind == "all":
+            least = support[others].min() + _PER_MEMBER * len(others)
+            lead = _row({kind: 1, "all, support": least, "all, second": gap})
+        else:
+            if kind == "unstated" and judgement.abstention is not None:
+                gap = judgement.abstention + logsumexp(letters[others]) - letters[best]
+            lead = _row({kind: 1, "denial": -support[others].max(), "denial, second": gap})
+        # "Uncertain" may abstain, or say how someone felt: it takes the better reading.
+        if at not in roles.stating or totals[best] + lead @ weights > totals[at]:
+            values[at], anchors[at] = own[best] + lead, best
+    return Terms(values, anchors)
+
+
+def _row(named: dict[str, float]) -> np.ndarray:
+    row = np.zeros(len(TERMS))
+    row[[_COLUMN[name] for name in named]] = list(named.values())
+    return row
