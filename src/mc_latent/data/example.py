@@ -79,7 +79,7 @@ class Example:
         texts = sources if isinstance(sources, Mapping) else dict(enumerate(sources))
         placed, start = [], 0
         for name, text in texts.items():
-            _check_text(text, f"source {brief(name)}", MAX_PASSAGE_CHARACTERS)
+            check_text(text, f"source {brief(name)}", MAX_PASSAGE_CHARACTERS)
             placed.append(Source(name, start, start + len(text)))
             start += len(text) + len(_BETWEEN_SOURCES)
         if placed[-1].end > MAX_PASSAGE_CHARACTERS:
@@ -91,8 +91,8 @@ class Example:
         return cls(passage, question, options, sources=tuple(placed), **labels)  # type: ignore[arg-type]
 
     def __post_init__(self) -> None:
-        _check_text(self.passage, "the passage", MAX_PASSAGE_CHARACTERS)
-        _check_text(self.question, "the question", MAX_QUESTION_CHARACTERS)
+        check_text(self.passage, "the passage", MAX_PASSAGE_CHARACTERS)
+        check_text(self.question, "the question", MAX_QUESTION_CHARACTERS)
         object.__setattr__(self, "options", _checked_options(self.options))
         object.__setattr__(self, "evidence", _checked_spans(self.evidence, len(self.passage)))
         if self.sources and self.sources[-1].end != len(self.passage):
@@ -101,7 +101,7 @@ class Example:
             object.__setattr__(self, "answer", _checked_answer(self.answer, len(self.options)))
         for name, label in (("the id", self.id), ("the kind", self.kind)):
             if label is not None:
-                _check_text(label, name, MAX_QUESTION_CHARACTERS)
+                check_text(label, name, MAX_QUESTION_CHARACTERS)
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -126,7 +126,7 @@ class Example:
         return tuple(index for index, text in enumerate(self.options) if text.split() == right)
 
 
-def _check_text(text: object, name: str, limit: int) -> None:
+def check_text(text: object, name: str, limit: int) -> None:
     if text is None:
         raise InputError(f"{name} is missing")
     if not isinstance(text, str):
@@ -150,7 +150,7 @@ def _checked_options(options: Any) -> tuple[str, ...]:
     if not 2 <= len(options) <= len(LETTERS):
         raise InputError(f"a question needs 2 to {len(LETTERS)} options, not {len(options)}")
     for letter, option in zip(LETTERS, options, strict=False):
-        _check_text(option, f"option {letter}", MAX_OPTION_CHARACTERS)
+        check_text(option, f"option {letter}", MAX_OPTION_CHARACTERS)
     return tuple(options)
 
 

@@ -29,6 +29,8 @@ from mc_latent.text.protocols import Annotator, Vectors
 
 _Parses = tuple[dict[str, Document], dict[str, Document]]
 """Passages or their sources, then questions and options, by their text."""
+Ready = Mapping[tuple[str, bool], Document]
+"""What the extractor's `parser` has already returned, by text and `one_sentence`."""
 
 _REMEMBERED_PASSAGES = 8
 # A chunk's mean number of passages, and its limits: about a second's work, and a few megabytes.
@@ -94,8 +96,22 @@ class Extractor:
             other._passages, other._sources = self._passages, self._sources
         return other
 
+    @property
+    def parser(self) -> Callable[..., list[Document]]:
+        parse = self.annotator.parse
+        return parse if self.every_entity else getattr(self.annotator, "parse_lean", parse)
+
+    def unparsed(self, examples: Sequence[Example]) -> tuple[list[str], list[str]]:
+        """The passages, then the questions and options, that `annotate` would now parse."""
+        lacking = (example.texts for example in examples if example.texts not in self._passages)
+        stories = dict.fromkeys(text for texts in lacking for text in texts)
+        return [text for text in stories if text not in self._sources], _phrases(examples)
+
     def annotate(
-        self, examples: Sequence[Example], parsed: Mapping[str, Document] | None = None
+        self,
+        examples: Sequence[Example],
+        parsed: Mapping[str, Document] | None = None,
+        ready: Ready | None = None,
     ) -> list[Question]:
         """Parse the examples' texts together, except those that `parsed` already holds."""
         parsed = parsed or {}
@@ -108,13 +124,15 @@ class Extractor:
                 passages[texts] = known
             else:
                 lacking[texts] = example
-        stories = self._parse_passages(lacking.values(), {**self._sources, **parsed})
+        stories = self._parse_passages(
+            lacking.values(), self._sources | _with(parsed, ready, False)
+        )
         for texts, example in lacking.items():
             passages[texts] = Passage(_story(example, stories), self.vectors)
             if parsed.keys().isdisjoint(texts):
                 self._passages[texts] = passages[texts]
                 self._keep_sources({text: stories[text] for text in texts if example.sources})
-        phrases = self._parse(_phrases(examples), parsed, one_sentence=True)
+        phrases = self._parse(_phrases(examples), _with(parsed, ready, True), one_sentence=True)
         return [_question(example, passages[example.texts], phrases) for example in examples]
 
     def encode_question(self, example: Example, question: Question) -> Encoded:
@@ -150,10 +168,7 @@ class Extractor:
         self, texts: Sequence[str], parsed: Mapping[str, Document], one_sentence: bool
     ) -> dict[str, Document]:
         lacking = [text for text in texts if text not in parsed]
-        parse = self.annotator.parse
-        if not self.every_entity:
-            parse = getattr(self.annotator, "parse_lean", parse)
-        documents = parse(lacking, one_sentence=one_sentence)
+        documents = self.parser(lacking, one_sentence=one_sentence)
         known = {**parsed, **dict(zip(lacking, documents, strict=True))}
         return {text: known[text] for text in texts}
 
@@ -246,6 +261,13 @@ def _story(example: Example, documents: Mapping[str, Document]) -> Document:
     return joined(
         example.passage, list(zip(starts, map(documents.__getitem__, example.texts), strict=True))
     )
+
+
+def _with(
+    parsed: Mapping[str, Document], ready: Ready | None, one_sentence: bool
+) -> dict[str, Document]:
+    alike = {text: each for (text, kind), each in (ready or {}).items() if kind == one_sentence}
+    return {**alike, **parsed}
 
 
 def _phrases(examples: Sequence[Example]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from mc_latent.data import Example, read_examples, read_splits
 from mc_latent.errors import InputError
 from mc_latent.features.batch import Batch, Encoded, batches
 from mc_latent.features.canonical import canonical
-from mc_latent.features.extractor import Extractor, chunks
+from mc_latent.features.extractor import Extractor, Ready, chunks
+from mc_latent.features.parsing_ahead import parsing_ahead
 from mc_latent.model.checkpoint import (
     Checkpoint,
     find_checkpoint,
@@ -82,11 +84,14 @@ class Reader:
     def predict(self, examples: Any, **reading: Any) -> Iterator[Prediction]:
         """Answer many questions, in order, in batches and in bounded memory.
 
-        `examples` and any keywords are what `read_examples` takes.
+        `examples` and any keywords are what `read_examples` takes. On Linux, a forked process
+        parses ahead on a second core, unless `OMP_NUM_THREADS` is 1 or the annotator is your own.
         """
         reading = {"answers": "try", "allow_empty": True, **reading}
-        for chunk in chunks(read_examples(examples, **reading)):
-            yield from self._predict(chunk, {})
+        chunked = chunks(read_examples(examples, **reading))
+        with closing(parsing_ahead(self.extractor, chunked)) as ahead:
+            for chunk, ready in ahead:
+                yield from self._predict(chunk, {}, ready)
 
     def fit(
         self,
@@ -152,12 +157,15 @@ class Reader:
         write_checkpoint(folder, Checkpoint(self.model, *sources, self.english_only))
 
     def _predict(
-        self, examples: Sequence[Example], parsed: Mapping[str, Document]
+        self,
+        examples: Sequence[Example],
+        parsed: Mapping[str, Document],
+        ready: Ready | None = None,
     ) -> Iterator[Prediction]:
         for example in examples if self.english_only else ():
             require_english(example)
         ordered = [canonical(example)[0] for example in examples]
-        questions = self.extractor.annotate(ordered, parsed)
+        questions = self.extractor.annotate(ordered, parsed, ready)
         # Popping lets go of each question's intermediate arrays, which a long passage makes large.
         encoded = (self.extractor.encode_question(each, questions.pop(0)) for each in ordered)
         return self.predict_encoded(examples, encoded, parsed)
