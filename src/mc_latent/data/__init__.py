@@ -6,7 +6,7 @@ from mc_latent.data.locations import cache_folder
 from mc_latent.data.mctest import load_mctest
 from mc_latent.data.output.files import check_output, open_output
 from mc_latent.data.output.predictions import table_lines, write_predictions
-from mc_latent.data.reading import check_held_out, read_examples, read_splits
+from mc_latent.data.reading import check_held_out, read_claims, read_examples, read_splits
 from mc_latent.data.rows.options import without_markers
 from mc_latent.data.samples import sample_stories
 from mc_latent.data.scores import read_scores, write_scores
@@ -19,6 +19,7 @@ __all__ = [
     "check_output",
     "load_mctest",
     "open_output",
+    "read_claims",
     "read_examples",
     "read_passage",
     "read_scores",

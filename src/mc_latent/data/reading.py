@@ -12,18 +12,19 @@ from mc_latent.data.example import Example
 from mc_latent.data.formats.files import data_files, parse_file
 from mc_latent.data.formats.json import parse_objects
 from mc_latent.data.formats.tables import parse_frame
+from mc_latent.data.rows.claims import Claim, ClaimColumns, claim_from_record
 from mc_latent.data.rows.columns import Columns, Schema, not_found
 from mc_latent.data.rows.keys import Row
 from mc_latent.data.rows.numbering import Numbering
 from mc_latent.data.rows.questions import Record, row_from_record
 from mc_latent.errors import InputError, brief, display_name, located
 
-Source = str | os.PathLike[str] | Iterable[Any]
+DataSource = str | os.PathLike[str] | Iterable[Any]
 Answers = Literal["read", "try", "ignore"]
 
 
 def read_examples(
-    source: Source,
+    source: DataSource,
     *,
     columns: Columns | Mapping[str, Any] | None = None,
     label_base: int | None = None,
@@ -70,7 +71,7 @@ def read_examples(
 
 
 def read_splits(
-    sources: Mapping[str, Source],
+    sources: Mapping[str, DataSource],
     *,
     columns: Columns | Mapping[str, Any] | None = None,
     label_base: int | None = None,
@@ -93,6 +94,27 @@ def read_splits(
     return splits
 
 
+def read_claims(source: DataSource, *, columns: Mapping[str, Any] | None = None) -> Iterator[Claim]:
+    """Rows of sources and a claim, lazily and in order, from all that `read_examples` reads.
+
+    The sources are a text, a list or a mapping, or have a column each: source1, source2... A source
+    may be an object with a `text`. `columns` has your names for sources, claim, label and id.
+
+    >>> [claim] = read_claims([{"doc1": "Ada ran.", "doc2": "Bo sat.", "claim": "Bo ran."}])
+    >>> claim.sources, claim.text
+    ({'doc1': 'Ada ran.', 'doc2': 'Bo sat.'}, 'Bo ran.')
+    """
+    records = _records(source, ClaimColumns.of(columns), with_labels=False, allow_empty=False)
+    for number, record in enumerate(records):
+        if isinstance(record, Example):
+            raise InputError("expected claims and their sources, not multiple-choice questions")
+        with located(record.place):
+            if record.layout.absent and not number:
+                raise not_found(record.layout.absent[0], record.layout.header)
+            claim = claim_from_record(record)
+        yield claim
+
+
 def _rows(
     records: Iterable[Record | Example], with_labels: bool, check_names: bool
 ) -> Iterator[Row]:
@@ -110,7 +132,7 @@ def _rows(
 
 
 def _records(
-    source: Source, named: Schema, with_labels: bool, allow_empty: bool
+    source: DataSource, named: Schema, with_labels: bool, allow_empty: bool
 ) -> Iterator[Record | Example]:
     parts: Iterable[tuple[str, Iterator[Record | Example]]]
     if isinstance(source, str | os.PathLike):

@@ -69,11 +69,11 @@ def whole_number(value: object) -> int | None:
 
 def unpack(value: Any) -> Any:
     """A list or mapping that was written into one cell, as JSON or by pandas."""
-    if not isinstance(value, str) or len(value) > _MAX_LIST_CHARACTERS:
+    if not isinstance(value, str) or not value.lstrip().startswith(("[", "(", "{")):
         return value
-    if value.lstrip().startswith(("[", "(", "{")):
-        with suppress(ValueError, ArithmeticError, RecursionError):
-            return json.loads(value, parse_float=Decimal)
+    with suppress(ValueError, ArithmeticError, RecursionError):
+        return json.loads(value, parse_float=Decimal)
+    if len(value) <= _MAX_LIST_CHARACTERS:  # Python's parser takes far more memory than JSON's.
         # NumPy prints no commas, and Python would read ['a' 'b'] as the one string 'ab'.
         with_commas = _LIST_ITEM.sub(lambda match: match[1] + ("," if match[2] else ""), value)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

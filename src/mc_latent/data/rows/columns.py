@@ -15,7 +15,10 @@ NAMES = {
     "passage": ("passage", "context", "article", "story", "dialogue"),
     "question": ("question",),
     "options": ("options", "choices", "choice", "answer_options"),
-    "sources": ("sources", "source", "documents", "document", "doc", "contexts", "context"),
+    "sources": (
+        *("sources", "source", "documents", "document", "doc", "passages", "passage"),
+        *("contexts", "context", "retrieved_contexts", "premise", "article"),
+    ),
     "claim": ("claim", "hypothesis", "statement"),
     "label": ("label", "gold_label"),
 }
@@ -25,8 +28,8 @@ FALLBACK_NAMES = {
     "question": ("query", "question_text", "questions", "prompt", "stem", "text"),
     "options": ("answers",),
     "id": ("example_id", "id_string", "question_id"),
-    "sources": ("passages", "passage", "retrieved_contexts", "premise", "article", "text"),
-    "claim": ("response", "summary", "answer"),
+    "sources": ("knowledge", "text"),
+    "claim": ("claims", "response", "summary", "answer", "text"),
 }
 """Names that often mean something else, so they count only where none of `NAMES` is present."""
 ANSWER_NAMES = (
