@@ -42,6 +42,6 @@ def test_different_words_stay_apart(one, other):
 
 def test_a_pronoun_reads_as_each_of_its_referents(annotator):
     text = Text(resolve_pronouns(annotator.parse(["Ann and Bo sang. They hid."])[0]))
-    read = {c: [text.tokens[word].text for word, _ in text.reading(c)] for c in (True, False)}
+    read = {c: [text.tokens[word].text for word, _ in text.words_read(c)] for c in (True, False)}
     assert read[True] == ["Ann", "and", "Bo", "sang", "Ann", "Bo", "hid"]
     assert read[False] == ["Ann", "and", "Bo", "sang", "They", "hid"]

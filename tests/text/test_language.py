@@ -13,6 +13,7 @@ FOREIGN = [
     "De jongen ging naar de winkel, maar hij had geen geld bij zich.",
     "O menino foi ao mercado com a sua mãe e não comprou nada.",
     "Ala ma kota, ale nie wie, gdzie on się teraz schował.",
+    "Çocuk markete gitti ve bir elma aldı.",
     "Маша купила хлеб и пошла домой.",
     "小明去商店买了一个苹果。",
     "ذهب الولد إلى المدرسة صباحا",

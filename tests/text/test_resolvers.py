@@ -1,12 +1,11 @@
 import json
 import pickle
-from importlib.metadata import EntryPoint, EntryPoints
 
 import pytest
 from msgspec.structs import replace
 
 from mc_latent.errors import InputError
-from mc_latent.text.coreference import WithResolver, resolve_passage, resolve_pronouns, resolvers
+from mc_latent.text.coreference import WithResolver, resolve_passage, resolve_pronouns
 from mc_latent.text.document import Reference
 from mc_latent.text.sources import make_annotator, spec_of
 from mc_latent.text.spacy_annotator import SpacyAnnotator
@@ -22,9 +21,12 @@ class FirstWord:
 
 
 @pytest.fixture
-def installed(monkeypatch):
-    entry = EntryPoint("first", f"{__name__}:FirstWord", resolvers.ENTRY_POINTS)
-    monkeypatch.setattr(resolvers, "entry_points", EntryPoints([entry]).select)
+def installed(tmp_path, monkeypatch):
+    (package := tmp_path / "first-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: first\nVersion: 1\n")
+    entry = f"[mc_latent.resolvers]\nfirst = {__name__}:FirstWord\n"
+    (package / "entry_points.txt").write_text(entry)
+    monkeypatch.syspath_prepend(tmp_path)
 
 
 @pytest.mark.parametrize("name", [None, "rules"])

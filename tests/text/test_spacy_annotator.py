@@ -10,7 +10,7 @@ from mc_latent.errors import InputError
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.question_classes import CLASS_TABLE
 from mc_latent.features.structured import OPTION_MATCH
-from mc_latent.text import layout
+from mc_latent.text import outline
 from mc_latent.text.coreference import resolve_pronouns
 from mc_latent.text.spacy_annotator import from_spacy
 from mc_latent.text.spacy_pipeline import load_pipeline
@@ -93,11 +93,9 @@ def test_a_parse_does_not_depend_on_the_batch(annotator):
     assert annotator.parse(texts) == [annotator.parse([text])[0] for text in texts]
 
 
-def test_long_passages_are_cut_between_sentences(annotator, monkeypatch):
-    whole = sentences(annotator, " ".join([STORY] * 4))
-    monkeypatch.setattr(layout, "CHUNK_CHARACTERS", 250)
-    assert len(list(layout.Layout(" ".join([STORY] * 4)).spans())) > 2
-    assert sentences(annotator, " ".join([STORY] * 4)) == whole
+def test_long_passages_are_cut_between_sentences(annotator):
+    copies = outline.CHUNK_CHARACTERS // len(STORY) + 2
+    assert sentences(annotator, " ".join([STORY] * copies)) == sentences(annotator, STORY) * copies
 
 
 PIECES = [

@@ -96,8 +96,8 @@ def _ranked(
 ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """For each content word, the shortlist's content words from the nearest on, and how near."""
     passage = question.passage
-    kept = [t for t in passage.content_words if passage.sentence_of[t] in question.slot_of]
-    tokens, nearness = np.array(kept, int), np.asarray(similarity(question, text))
+    tokens = np.intersect1d(question.shortlisted_tokens[0], np.array(passage.content_words, int))
+    nearness = np.asarray(similarity(question, text))
     if nearness.shape != (expected := (len(text.tokens), len(passage.tokens))):
         raise InputError(f"similarity: expected the shape {expected}, got {nearness.shape}")
     order = {

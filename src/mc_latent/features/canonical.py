@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mc_latent.data import Example, without_markers
 from mc_latent.features.option_kinds import spelt_out
-from mc_latent.text.layout import plain_text
+from mc_latent.text.outline import plain_text
 
 
 def canonical(example: Example) -> tuple[Example, list[int]]:

@@ -3,7 +3,7 @@
 import regex
 
 from mc_latent.text.document import Document
-from mc_latent.text.layout import Layout
+from mc_latent.text.outline import Outline
 
 _CARDINALS = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
@@ -37,7 +37,7 @@ def cited_sentences(question: str, passage: Document) -> list[int]:
         or any(each[0] in passage.text.lower() for each in citations)
     ):
         return []
-    paragraphs = Layout(passage.text).paragraphs()
+    paragraphs = Outline(passage.text).paragraphs()
     numbers = {number for each in citations for number in _numbers(each, len(paragraphs))}
     if not all(1 <= number <= len(paragraphs) for number in numbers):
         return []

@@ -14,6 +14,8 @@ from mc_latent.text.protocols import Vectors
 
 FAR = 8_192
 """The words or sentences from one source to the next: more than any window or nearness reaches."""
+_MAX_DEPTH = 16
+"""Bounds the memory for paths. Only run-on text has deeper trees."""
 _WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 Owner = TypeVar("Owner")
@@ -100,6 +102,25 @@ class Passage(Text):
         """[tokens]: how far into its source each token is, from 0 to below 1."""
         firsts, lengths = self.bounds[self.source_of], np.diff(self.bounds)[self.source_of]
         return (np.arange(len(self.tokens)) - firsts) / lengths
+
+    def paths(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """[pairs, steps]: the dependency path between two tokens of a sentence.
+
+        Each step is the dependent of an edge on the way, and -1 is padding.
+        """
+        one, other = self._ancestors[first], self._ancestors[second]
+        return np.where(np.tile(one != other, 2), np.c_[one, other], -1)
+
+    @cached_property
+    def _ancestors(self) -> np.ndarray:
+        """[tokens, depth]: the way from each token's root down to the token, padded with -1."""
+        heads = np.array([*(token.head for token in self.tokens), -1])
+        upwards = [np.arange(len(self.tokens))]
+        while len(upwards) < _MAX_DEPTH and (above := heads[upwards[-1]]).max() >= 0:
+            upwards.append(above)
+        paths = np.stack(upwards, 1)
+        steps_up = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(len(upwards))
+        return np.where(steps_up >= 0, np.take_along_axis(paths, steps_up.clip(0), 1), -1)
 
     @remembered
     def places(self, items: Items) -> dict[Hashable, list[int]]:

@@ -78,6 +78,13 @@ class Question:
         return (values[:, None] * fade.astype(np.float32)).max(-1)
 
     @cached_property
+    def shortlisted_tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shortlist's tokens, and each one's position in the shortlist."""
+        sentences = [self.passage.document.sentences[number] for number in self.shortlist]
+        runs = [np.arange(each.first, each.stop) for each in sentences]
+        return np.concatenate(runs), np.repeat(np.arange(len(runs)), list(map(len, runs)))
+
+    @cached_property
     def slot_of(self) -> dict[int, int]:
         """Each shortlisted sentence's position in the shortlist."""
         return {sentence: slot for slot, sentence in enumerate(self.shortlist.tolist())}

@@ -114,7 +114,7 @@ class Text:
     def content_words(self) -> list[int]:
         return [index for index in self.words if self.terms[index] not in FUNCTION_TERMS]
 
-    def reading(self, coreference: bool = True) -> list[tuple[int, int]]:
+    def words_read(self, coreference: bool = True) -> list[tuple[int, int]]:
         """(word, token) in order, without punctuation: the word that is read at each token.
 
         With `coreference`, a pronoun reads as each of its referents in turn.
@@ -129,7 +129,7 @@ class Text:
 
     def mentions(self) -> Iterator[tuple[str, int]]:
         """(term, token) for each word; "they" mentions each of its referents."""
-        return ((self.written_terms[word], token) for word, token in self.reading())
+        return ((self.written_terms[word], token) for word, token in self.words_read())
 
 
 Items = Callable[[Text], list[tuple[Hashable, int]]]

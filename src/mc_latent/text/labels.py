@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mc_latent.text.document import Document, Sentence, Token
-from mc_latent.text.layout import Block, Layout
 from mc_latent.text.normalization import normal_spelling
+from mc_latent.text.outline import Block, Outline
 from mc_latent.text.tree import NOMINAL, VERBAL, Tree
 
 _RELATIONS = {
@@ -52,12 +52,16 @@ _CLEARNLP_ONLY = frozenset(label for label in ("ROOT", *_RELATIONS) if label and
 
 
 def universal_document(
-    text: str, tokens: Sequence[Token], *, one_sentence: bool = False, layout: Layout | None = None
+    text: str,
+    tokens: Sequence[Token],
+    *,
+    one_sentence: bool = False,
+    outline: Outline | None = None,
 ) -> Document:
     """A document with UD v2 trees, from tokens with any supported parser's labels.
 
     Heads index `tokens`, are -1 at roots and form no cycle. Sentences are read off the trees;
-    `one_sentence` hangs later trees from the first. The `layout` that the parser followed gives
+    `one_sentence` hangs later trees from the first. The `outline` that the parser followed gives
     sentences their context.
     """
     tree = Tree(tokens)
@@ -66,10 +70,10 @@ def universal_document(
         _demote_prepositions(tree)
         _demote_copulas(tree)
     bounds = [(0, len(tokens))] if one_sentence and tokens else _sentence_bounds(tree)
-    layout = None if one_sentence else layout
-    if layout:
-        bounds = _whole_rows(bounds, [layout.block_at(tokens[first].start) for first, _ in bounds])
-    sentence = layout.sentence if layout else Sentence
+    outline = None if one_sentence else outline
+    if outline:
+        bounds = _whole_rows(bounds, [outline.block_at(tokens[first].start) for first, _ in bounds])
+    sentence = outline.sentence if outline else Sentence
     for first, stop in bounds:
         tree.join_roots(range(first, stop))
     return Document(

@@ -1,39 +1,25 @@
 """Tells when text is plainly not English, so that an English model need not guess at it."""
 
 from functools import cache, lru_cache
-from importlib import import_module
 
 import regex
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError, brief
 from mc_latent.text.lexicon import FUNCTION_WORDS, is_common_word
 from mc_latent.text.normalization import normalize
 
-_LANGUAGES = {
-    "af": "Afrikaans", "ca": "Catalan", "cs": "Czech", "da": "Danish", "de": "German",
-    "es": "Spanish", "et": "Estonian", "eu": "Basque", "fi": "Finnish", "fr": "French",
-    "hr": "Croatian", "hu": "Hungarian", "id": "Indonesian", "is": "Icelandic", "it": "Italian",
-    "lt": "Lithuanian", "lv": "Latvian", "nb": "Norwegian", "nl": "Dutch", "pl": "Polish",
-    "pt": "Portuguese", "ro": "Romanian", "sk": "Slovak", "sl": "Slovene", "sq": "Albanian",
-    "sv": "Swedish", "tl": "Tagalog", "tr": "Turkish", "vi": "Vietnamese",
-}  # fmt: skip
-"""Written in Latin letters, with stop words in spaCy."""
-
+_NAMES = {"de": "German", "es": "Spanish", "fr": "French", "it": "Italian", "pt": "Portuguese"}
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]+")
 _LATIN = regex.compile(r"\p{Latin}")
 _QUOTED = regex.compile(r"""(?<!\w)(["']).{1,200}?\1(?!\w)""")
-_BORROWED = regex.compile(
-    r"\b(?:et al|et cetera|per (?:os|se|cent|capita)|de (?:facto|jure|novo))\b"
-)
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 1_000
 _ENGLISH_FUNCTION_SHARE = 0.25  # No other language has as many of English's function words.
 _ENGLISH_COMMON_SHARE = 0.75  # Nor as many of its common words.
-_FOREIGN_SHARE = 0.1  # Even Finnish and Turkish have more stop words of their own.
-_FEWEST_STOP_WORDS = 3
-_FEWEST_OTHER_LETTERS = 6
+_FEWEST_WORDS, _FEWEST_OTHER_LETTERS = 6, 6
 _OTHER_LETTERS_PER_LATIN = 10  # So that "met" between two names in another script is enough.
-_SHORTEST_TELLING_WORD = 4  # Most shorter strings are a word in English and elsewhere too.
+_LIKELY, _UNLIKELY = 0.4, 0.001
 
 
 def require_english(example: Example) -> None:
@@ -64,45 +50,25 @@ def other_language(text: str) -> str | None:
     """
     step = max(len(text) // _SAMPLES, _SAMPLE_CHARACTERS)
     sample = " ".join(text[at : at + _SAMPLE_CHARACTERS] for at in range(0, len(text), step))
-    words = _WORD.findall(_BORROWED.sub(" ", _QUOTED.sub(" ", normalize(sample).text)))
-    plain = _without_names(words)
+    words = _WORD.findall(_QUOTED.sub(" ", normalize(sample).text))
+    unnamed = (word for word in words if word.lower() in FUNCTION_WORDS or not word[0].isupper())
+    plain = list(map(str.lower, unnamed))
     latin = [word for word in plain if _LATIN.match(word)]
     latin_letters = sum(map(len, latin))
     other_letters = sum(map(len, plain)) - latin_letters
     if other_letters >= max(_FEWEST_OTHER_LETTERS, _OTHER_LETTERS_PER_LATIN * latin_letters):
         return "another script"
-    if sum(word in FUNCTION_WORDS for word in latin) >= _ENGLISH_FUNCTION_SHARE * len(latin):
+    if (  # Most text is settled without the identifier, which takes 100 MB.
+        len(latin) < _FEWEST_WORDS
+        or sum(word in FUNCTION_WORDS for word in latin) >= _ENGLISH_FUNCTION_SHARE * len(latin)
+        or sum(map(is_common_word, latin)) > _ENGLISH_COMMON_SHARE * len(latin)
+    ):
         return None
-    if sum(map(is_common_word, latin)) > _ENGLISH_COMMON_SHARE * len(latin):
-        return None
-    counts = {code: sum(word in _telling_words(code) for word in latin) for code in _LANGUAGES}
-    code = max(counts, key=counts.__getitem__)
-    return _LANGUAGES[code] if _outweighs_english(code, latin) else None
-
-
-def _without_names(words: list[str]) -> list[str]:
-    """The words in lower case. "van der" and "de la" are parts of names between two capitals."""
-    kinds = "".join("n" if word[0].isupper() else "p" if len(word) <= 3 else "w" for word in words)
-    names = {at for name in regex.finditer("n(?:p{0,2}n)*", kinds) for at in range(*name.span())}
-    lowered = enumerate(map(str.lower, words))
-    return [word for at, word in lowered if at not in names or word in FUNCTION_WORDS]
-
-
-def _outweighs_english(code: str, words: list[str]) -> bool:
-    foreign = [word for word in words if word in _telling_words(code)]
-    english = sum(map(_is_english, (word for word in words if word not in _stop_words(code))))
-    enough = max(_FOREIGN_SHARE * len(words), 1.5 * english)
-    return len(set(foreign)) >= _FEWEST_STOP_WORDS and len(foreign) > enough
-
-
-def _is_english(word: str) -> bool:
-    return word in FUNCTION_WORDS or (len(word) >= _SHORTEST_TELLING_WORD and is_common_word(word))
+    (code, chance), *_ = chances = _identifier().rank(" ".join(latin))
+    is_other = chance >= _LIKELY and dict(chances)["en"] < _UNLIKELY
+    return _NAMES.get(code, f"the language with the ISO code {code}") if is_other else None
 
 
 @cache
-def _telling_words(code: str) -> set[str]:
-    return _stop_words(code) - _stop_words("en")
-
-
-def _stop_words(code: str) -> set[str]:
-    return import_module(f"spacy.lang.{code}.stop_words").STOP_WORDS
+def _identifier() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -22,13 +22,14 @@ _INLINE_TAGS = (
     "|o:p|q|s|small|span|strong|sub|sup|time|tt|u|var|wbr"
 )
 _VALUE = r"""(?:"[^"]{0,5000}+"|'[^']{0,5000}+'|[^\s<>]++)"""
-_TAG_END = rf"(?:\s++[\w:-]++={_VALUE}(?:\s++[\w-]++(?!=))*+)*+\s*+/?>"
+_FLAGS = "async|checked|defer|disabled|hidden|itemscope|nowrap|open|required|selected"
+_TAG_END = rf"(?:\s++(?:[\w:-]++={_VALUE}(?:\s++[\w-]++(?!=))*+|{_FLAGS}))*+\s*+/?>"
 _CODE = r"(?<![\w`])(?P<mark>`)(?=\S)[^`\n]{1,300}+(?<=\S)(?P<mark>`)(?![\w`])"
 _FENCED = r"(?m:^ *+```[\w+-]*+\r?$)(?s:.*?)(?:\n *+```|\Z)"
 _NOTE = (
     r"\[(?:[1-9]\d{0,2}(?:[,–-] ?\d{1,3}){0,9}|[a-z]|(?:note|nb) \d+|[a-z ]{3,20} needed|\w+\?)\]"
 )
-_STOP = r"""\S[.,;:!?]["'”’)]?|\w["”’)]"""
+_STOP = r"""\S[.,;:!?]["'”’)]?|\w["”’]|\S\)"""
 
 
 def _outside_code(pattern: str) -> regex.Pattern:
@@ -37,9 +38,10 @@ def _outside_code(pattern: str) -> regex.Pattern:
 
 _IS_HTML = _outside_code(r"</\w+>|<[bh]r ?/?>(?=\s*\w)|<\w+ [\w:-]+=|<!|\A\s*<(?:p|li)>\w")
 _HTML = _outside_code(
-    r"<!--(?s:.*?)(?:-->|\Z)|<!doctype[^<>]*+>|<(?P<code>script|style)\b(?s:.*?)(?:</(?P=code)>|\Z)"
-    rf"|(?<={_STOP})<sup>[\d, ]++</sup>|(?<=\d)(?P<power><sup>)(?=[-−\d])"
-    rf"|</?(?:{_INLINE_TAGS}){_TAG_END}"
+    r"(?:<!--(?s:.*?)(?:-->|(?P<unclosed>\Z))|<!doctype[^<>]*+>"
+    r"|<(?P<code>script|style)\b(?s:.*?)(?:</(?P=code)>|(?P<unclosed>\Z)))"
+    rf"|(?<={_STOP})(?<!\))<sup>[\d, ]++</sup>|(?<=\d)(?P<power><sup>)(?=[-−\d])"
+    rf"|<sup{_TAG_END}<a{_TAG_END}[^<]{{1,9}}</a></sup>|</?(?:{_INLINE_TAGS}){_TAG_END}"
     rf"|(?:(?<!\s)\s++)?(?:<(?P<block>/?(?:{_BLOCK_TAGS})){_TAG_END}\s*+)++"
 )
 _IN_MARKDOWN = {"tr": "\n", "td": " | ", "th": " | ", "li": "\n- "} | {
@@ -56,7 +58,8 @@ _EMPHASIS = _outside_code(
     r"|(?m:^)(?P<mark>(?:> ?)++)(?![\d= ])(?:(?<=\n[> ]+)|(?=.*\n))"  # A quotation's margin.
 )
 _FOOTNOTE = _outside_code(
-    rf"(?<={_STOP})(?:(?:{_NOTE})++(?!(?-i:[a-z]))|(?<=[.!?]) (?:{_NOTE})++(?!\w)|[⁰¹²³⁴-⁹]++)"
+    rf"(?<={_STOP})(?:(?:{_NOTE})++(?::\s?\d[\d–-]*+)?(?!(?-i:[a-z]))"
+    rf"|(?<=[.!?]) (?:{_NOTE})++(?!\w)|(?<!\))[⁰¹²³⁴-⁹]++)"
     rf"|\[\^\w+\]:?| ?\[edit\]|(?<=\w{{3}})(?P<on_word>{_NOTE})++(?![\w?])"
 )
 _INDEXING = regex.compile(r"\w\[[0ijkn]\]|\] ?=")
@@ -68,7 +71,7 @@ SIGN = regex.compile(r"[<>\[*_`⁰¹²³⁴-⁹&]")
 
 def _html(text: str) -> Iterator[Edit]:
     for found in _HTML.finditer(text) if _IS_HTML.search(text) else ():
-        spelling = "^" if found["power"] else ""
+        spelling = "^" if found["power"] else "" if found["unclosed"] is None else found[0]
         yield *found.span(), _as_markdown(found.captures("block")) if found["block"] else spelling
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from mc_latent.text.coreference.words import first_names
 from mc_latent.text.document import Document, Token
-from mc_latent.text.layout import Layout
 from mc_latent.text.lexicon import FUNCTION_WORDS
+from mc_latent.text.outline import Outline
 
 Parse = Callable[[Sequence[str]], list[Document]]
 
@@ -63,7 +63,7 @@ def _reparsed(parse: Parse, document: Document, names: Sequence[Token]) -> Docum
         return _reparsed(parse, document, [name for name in names if name.start not in modals])
     sentences = second.sentences
     if any(each.rendering for each in sentences):  # They have the stand-ins too.
-        own = Layout(document.text).sentence
+        own = Outline(document.text).sentence
         sentences = tuple(own(each.first, each.stop, each.start, each.end) for each in sentences)
     return replace(second, text=document.text, tokens=tuple(tokens), sentences=sentences)
 

@@ -82,6 +82,9 @@ class Normalized:
 def normalize(text: str) -> Normalized:
     """The text without what markup and typography add. Its only whitespace is " " and "\\n".
 
+    Ligatures and wide or styled letters become plain, but 10² stays. A hyphen at a line's end goes,
+    except before a capital or digit, or between two common words that do not join into one.
+
     >>> clean = normalize("“Two ﬁsh and some straw-\\nberries”")
     >>> clean.text
     '"Two fish and some strawberries"'

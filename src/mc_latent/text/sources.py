@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_latent.errors import InputError
-from mc_latent.text.coreference.resolvers import WithResolver, with_named_resolver
+from mc_latent.text.coreference import WithResolver, with_named_resolver
 from mc_latent.text.document import Document
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.spacy_annotator import SpacyAnnotator, from_spacy

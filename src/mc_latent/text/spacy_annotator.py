@@ -12,8 +12,8 @@ import numpy as np
 from mc_latent.errors import InputError
 from mc_latent.text.document import Document, Token
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import Layout
 from mc_latent.text.names import mend_names, parse_with_names
+from mc_latent.text.outline import Outline
 from mc_latent.text.spacy_passes import annotate, annotate_lean
 from mc_latent.text.spacy_pipeline import DEFAULT_PIPELINE, load_pipeline, pipeline_identity
 
@@ -68,9 +68,9 @@ class SpacyAnnotator:
         self, texts: Sequence[str], one_sentence: bool, lean: bool = False
     ) -> list[Document]:
         pipeline = load_pipeline(self.model)
-        layouts = list(map(Layout, texts))
-        plains = [layout.text for layout in layouts]
-        spans = [(n, *span) for n, layout in enumerate(layouts) for span in layout.spans()]
+        outlines = list(map(Outline, texts))
+        plains = [outline.text for outline in outlines]
+        spans = [(n, *span) for n, outline in enumerate(outlines) for span in outline.spans()]
         docs = (_tokenize(pipeline, plains[n][start:end]) for n, start, end in spans)
         tokens: list[list[Token]] = [[] for _ in texts]
         labels = _Strings(pipeline.vocab.strings)
@@ -78,11 +78,11 @@ class SpacyAnnotator:
         for (n, start, end), doc in zip(spans, done, strict=True):
             rows = _rows(doc)
             read = _offsets(plains[n], start, end, [row[1] for row in rows])
-            offsets = list(starmap(layouts[n].to_original, read))
+            offsets = list(starmap(outlines[n].to_original, read))
             tokens[n] += _tokens(texts[n], rows, offsets, len(tokens[n]), labels)
         return [
-            universal_document(text, parsed, one_sentence=one_sentence, layout=layout)
-            for text, parsed, layout in zip(texts, tokens, layouts, strict=True)
+            universal_document(text, parsed, one_sentence=one_sentence, outline=outline)
+            for text, parsed, outline in zip(texts, tokens, outlines, strict=True)
         ]
 
 

@@ -16,8 +16,8 @@ from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Reference, Token
 from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.labels import universal_document
-from mc_latent.text.layout import Layout
 from mc_latent.text.names import parse_with_names
+from mc_latent.text.outline import Outline
 
 _REQUIRED = ("tokenize", "pos", "lemma", "depparse")
 _SENTENCE_BREAK = "\n\n"
@@ -60,8 +60,8 @@ class StanzaAnnotator:
         return parse_with_names(partial(self._parse, one_sentence=one_sentence), texts)
 
     def _parse(self, texts: Sequence[str], one_sentence: bool) -> list[Document]:
-        layouts = list(map(Layout, texts))
-        prepared = list(map(_prepare, layouts))
+        outlines = list(map(Outline, texts))
+        prepared = list(map(_prepare, outlines))
         steps = [step for step in self._models[0] if step != "coref"]
         filled = [text for text, _ in prepared if text]
         docs = iter(self._pipeline.bulk_process(filled, processors=steps))
@@ -70,10 +70,10 @@ class StanzaAnnotator:
             # In bulk, Stanza merges the documents and leaves the chains on the merged one.
             docs = (self._pipeline(doc, processors="coref") for doc in docs)
         return [
-            _convert(next(docs), text, locate, one_sentence, layout)
+            _convert(next(docs), text, locate, one_sentence, outline)
             if read
             else Document(text, (), ())
-            for text, layout, (read, locate) in zip(texts, layouts, prepared, strict=True)
+            for text, outline, (read, locate) in zip(texts, outlines, prepared, strict=True)
         ]
 
     @cached_property
@@ -158,21 +158,21 @@ _Locate = Callable[[Any], tuple[int, int]]
 """From a Stanza token to its offsets in the user's text."""
 
 
-def _prepare(layout: Layout) -> tuple[str, _Locate]:
+def _prepare(outline: Outline) -> tuple[str, _Locate]:
     """The text as Stanza should read it: a blank line ends a sentence, and a wrapped one not."""
-    plain, spans = layout.text, list(layout.spans())
+    plain, spans = outline.text, list(outline.spans())
     starts = [0, *accumulate(end - start + len(_SENTENCE_BREAK) for start, end in spans)]
 
     def locate(token: Any) -> tuple[int, int]:
         block = bisect_right(starts, token.start_char) - 1
         shift = spans[block][0] - starts[block]
-        return layout.to_original(token.start_char + shift, token.end_char + shift)
+        return outline.to_original(token.start_char + shift, token.end_char + shift)
 
     return _SENTENCE_BREAK.join(plain[a:b].replace("\n", " ") for a, b in spans), locate
 
 
 def _convert(
-    doc: Any, text: str, locate: _Locate, one_sentence: bool, layout: Layout | None = None
+    doc: Any, text: str, locate: _Locate, one_sentence: bool, outline: Outline | None = None
 ) -> Document:
     tokens: list[Token] = []
     firsts = []
@@ -187,7 +187,7 @@ def _convert(
                 words.append(Word(place, span, *labels, token.ner))
         firsts.append(len(tokens))
         tokens += sentence_tokens(words, len(tokens))
-    document = universal_document(text, tokens, one_sentence=one_sentence, layout=layout)
+    document = universal_document(text, tokens, one_sentence=one_sentence, outline=outline)
     # Without coreference and with no chain found, `doc.coref` is equally empty.
     if all(word.coref_chains is None for word in doc.iter_words()):
         return document

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 _DELIMITER = re.compile(r"(?<!\\)\||\t")
 _WIDE_GAP = re.compile(r"""[^\s.!?:"]  +\S|\S   +\S""")  # Typists put two spaces after a stop.
@@ -15,7 +15,7 @@ _NAME_CHARACTERS = 60
 
 def find_rows(
     lines: Sequence[tuple[int, str]], underlined: Sequence[bool]
-) -> Iterator[tuple[int, list[tuple[str, Span]]]]:
+) -> Iterator[tuple[int, list[tuple[str, Offsets]]]]:
     """Each row's place among the lines, and its filled cells, each with its column's name.
 
     `lines` are consecutive, each with its offset. A header's own cells have no names.
@@ -52,12 +52,12 @@ def _style(line: str) -> str | int | None:
     return "aligned" if _WIDE_GAP.search(line) else None
 
 
-def _delimited(line: str) -> list[Span]:
+def _delimited(line: str) -> list[Offsets]:
     cuts = [-1, *(found.start() for found in _DELIMITER.finditer(line)), len(line)]
     return [(before + 1, after) for before, after in pairwise(cuts)]
 
 
-def _aligned(lines: Sequence[str]) -> list[list[Span]]:
+def _aligned(lines: Sequence[str]) -> list[list[Offsets]]:
     """Columns are parted by two spaces that run down through all the lines."""
     inked = {at for line in lines for at, character in enumerate(line) if character != " "}
     starts = [at for at in sorted(inked) if inked.isdisjoint((at - 1, at - 2))]

@@ -12,7 +12,6 @@ from mc_latent.features.neural.states import column, same
 from mc_latent.features.padding import pad
 from mc_latent.features.passage import Passage, remembered
 from mc_latent.features.structured.cues import clause_heads
-from mc_latent.features.structured.matches import ancestors
 from mc_latent.features.structures import Variables, contracted_heads
 from mc_latent.features.terms import Text
 
@@ -74,12 +73,9 @@ class Arcs:
     def paths(self) -> np.ndarray:
         """[2, M, K, K]: the dependency path's steps, and its length. Infinite if there is none."""
         joined = (self.sentences == 0) & self.apart
-        upper, lower = (
-            ancestors(self.passage)[np.broadcast_to(tokens, joined.shape)[joined]]
-            for tokens in (self.upper, self.lower)
-        )
-        steps = np.c_[upper, lower]
-        taken = np.tile(upper != lower, 2) & (steps >= 0)
+        ends = (np.broadcast_to(each, joined.shape)[joined] for each in (self.upper, self.lower))
+        steps = self.passage.paths(*ends)
+        taken = steps >= 0
         paths = np.full((2, *joined.shape), np.inf, np.float32)
         paths[:, joined] = taken.sum(1), (taken * _step_lengths(self.passage)[steps]).sum(1)
         return paths

@@ -15,8 +15,8 @@ from mc_latent.features.structures import (
     Variables,
     candidate_sentences,
     stack_options,
+    support_tuples,
 )
-from mc_latent.features.support_tuples import support_tuples
 from mc_latent.features.table import Table
 from mc_latent.features.terms import Text
 from mc_latent.text.frames import find_frames

@@ -9,7 +9,7 @@ import numpy as np
 from mc_latent.features.negation import is_inverted
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import classify
-from mc_latent.features.smith.matching import Form, Matches, matches
+from mc_latent.features.smith.matching import BagMatches, Form, matches
 from mc_latent.features.table import Feature, Table
 
 Reading = Literal["paper", "authors"]
@@ -22,7 +22,7 @@ class Component(NamedTuple):
     setting: str
     """The scorer's argument that weighs it."""
     name: str
-    measure: Callable[[Matches], np.ndarray]
+    measure: Callable[[BagMatches], np.ndarray]
     description: str
     coreference: bool = False
     by: Form = "stem"
@@ -53,13 +53,13 @@ _PAPER = (
     Component(
         "two_sentences",
         "two sentences",
-        Matches.two_sentences,
+        BagMatches.two_sentences,
         "How many rare words of the question and option the two best sentences hold.",
     ),
     Component(
         "distance",
         "-distance",
-        Matches.closeness,
+        BagMatches.closeness,
         "How near the option's words are to the question's in the passage, at their farthest.",
     ),
 )
@@ -75,13 +75,13 @@ _AUTHORS = (
     Component(
         "two_sentences",
         "best sentences",
-        Matches.best_sentences,
+        BagMatches.best_sentences,
         "How many words of the question and option the best sentence holds, and half the next's.",
     ),
     Component(
         "distance",
         "-mean distance",
-        Matches.mean_closeness,
+        BagMatches.mean_closeness,
         "How near the option's words are to the question's in the passage, on average.",
         by="spelling",
     ),
@@ -103,7 +103,7 @@ def uses_coreference(question: Question, reading: Reading = "paper") -> bool:
 
 def _matches(
     question: Question, stemming: bool, by: Form = "stem", coreference: bool = False
-) -> Matches:
+) -> BagMatches:
     return matches(question, by if stemming else "spelling", coreference)
 
 

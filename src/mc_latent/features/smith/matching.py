@@ -55,7 +55,7 @@ class Story:
     """A passage as a run of words, without punctuation."""
 
     def __init__(self, passage: Passage, by: Form, coreference: bool) -> None:
-        forms, reading = _forms(passage, by), passage.reading(coreference)
+        forms, reading = _forms(passage, by), passage.words_read(coreference)
         self.places: dict[str, list[int]] = {}
         for place, (word, _) in enumerate(reading):
             self.places.setdefault(forms[word][0], []).append(place)
@@ -72,7 +72,7 @@ def _story(passage: Passage, by: Form, coreference: bool) -> Story:
     return Story(passage, by, coreference)
 
 
-class Matches:
+class BagMatches:
     """The story's W distinct words that the question or one of its O options also has."""
 
     def __init__(self, question: Question, by: Form, coreference: bool) -> None:
@@ -208,6 +208,6 @@ class Matches:
 
 
 @remembered
-def matches(question: Question, by: Form, coreference: bool) -> Matches:
+def matches(question: Question, by: Form, coreference: bool) -> BagMatches:
     """With `coreference`, the story's pronouns read as the words that they stand for."""
-    return Matches(question, by, coreference)
+    return BagMatches(question, by, coreference)

@@ -9,13 +9,13 @@ from mc_latent.features.question import Question
 from mc_latent.features.similarity import cos
 from mc_latent.features.structured import cues, measures
 from mc_latent.features.structured.matches import find_matches
-from mc_latent.features.structured.measures import option_cover
-from mc_latent.features.structured.nearness import (
+from mc_latent.features.structured.measures import (
     attention,
     by_edge,
     by_paragraph,
     by_path,
     by_words,
+    option_cover,
     question_context,
 )
 from mc_latent.features.table import Feature, Table

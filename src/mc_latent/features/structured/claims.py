@@ -7,8 +7,8 @@ import numpy as np
 from mc_latent.features.option_kinds import kind_of
 from mc_latent.features.question import Question
 from mc_latent.features.structured.cues import NEGATIONS, following_cue
-from mc_latent.features.structured.matches import Matches, find_matches, sum_to_one
-from mc_latent.features.structured.nearness import spread_over_sentences
+from mc_latent.features.structured.matches import TermMatches, find_matches, sum_to_one
+from mc_latent.features.structured.measures import spread_over_sentences
 from mc_latent.features.table import Feature, Table
 from mc_latent.features.terms import Text, term_of
 
@@ -29,7 +29,7 @@ _LIKELIER = 0.8
 """Of the chance that a claim is not true, what goes to the likelier of "no" and "unstated"."""
 
 
-class Comparison(NamedTuple):
+class ClaimFit(NamedTuple):
     """A claim beside the sentence that holds most of it."""
 
     cover: float
@@ -62,11 +62,11 @@ def _chances(question: Question) -> dict[str, float]:
     return {"yes": yes, "no": no, "unstated": 1 - yes - no}
 
 
-def compare_claim(question: Question) -> Comparison:
+def compare_claim(question: Question) -> ClaimFit:
     matches = find_matches(question)
     claimed = matches.in_question * [term not in _NOT_CLAIMED for term in matches.terms]
     if not claimed.any():
-        return Comparison(0.0, False, False)
+        return ClaimFit(0.0, False, False)
     # What a claim is about may be named next door, but what it says must be in the sentence.
     is_topic = matches.has(question.text, "NOUN", "PROPN")[:, None] > 0
     spread = spread_over_sentences(question, _KEPT_NEXT_DOOR, _KEPT_NEXT_DOOR)
@@ -77,14 +77,14 @@ def compare_claim(question: Question) -> Comparison:
     denied = following_cue(question.passage, _DENIALS, True)[matches.token] & in_sentence
     # A word that the sentence also has outside the denial is not denied.
     is_denied = bool((matches.best(denied) > matches.best(in_sentence & ~denied)).any())
-    return Comparison(
+    return ClaimFit(
         float(covers[slot]),
         _is_replaced(matches, slot),
         is_denied != _is_negative(question.text),
     )
 
 
-def _is_replaced(matches: Matches, slot: int) -> bool:
+def _is_replaced(matches: TermMatches, slot: int) -> bool:
     passage, claim = matches.question.passage, matches.question.text
     sentence = passage.document.sentences[matches.question.shortlist[slot]]
     others = {

@@ -7,7 +7,7 @@ import numpy as np
 from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
 from mc_latent.features.structured.matches import find_matches, sum_to_one
-from mc_latent.features.structured.nearness import by_phrase, near_terms, question_context
+from mc_latent.features.structured.measures import by_phrase, near_terms, question_context
 from mc_latent.features.terms import Text
 
 NEGATIONS = frozenset({"not", "never", "no", "nothing", "none"})

@@ -9,7 +9,7 @@ from mc_latent.features.padding import pad
 from mc_latent.features.passage import remembered
 from mc_latent.features.question import Question
 from mc_latent.features.structured.matches import find_matches, sum_to_one
-from mc_latent.features.structured.nearness import (
+from mc_latent.features.structured.measures import (
     attention,
     by_path,
     by_words,

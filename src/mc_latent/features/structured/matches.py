@@ -30,11 +30,9 @@ _OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
 _ASKING_WORDS = """story kind type name following happen many much first last second third before
     after not never thing one"""
 ABOUT_THE_QUESTION = frozenset(map(term_of, _ASKING_WORDS.split()))
-_MAX_DEPTH = 16
-"""Bounds the memory for paths. Only run-on text has deeper trees."""
 
 
-class Matches:
+class TermMatches:
     """M matches, each of one of U terms with a passage token, sorted by term.
 
     Every term has one match of strength 0, so that none is without.
@@ -43,7 +41,7 @@ class Matches:
     def __init__(self, question: Question) -> None:
         self.question = question
         self.terms: dict[str, int] = {}
-        tokens = np.flatnonzero(np.isin(_sentence_of(question.passage), question.shortlist))
+        tokens, slots = question.shortlisted_tokens
         similarity, exact, is_open = self._compare(tokens)
         self.closest = np.maximum(similarity, exact).max(1)
         """[U]: the highest cosine with any word of the passage."""
@@ -58,9 +56,8 @@ class Matches:
         strengths = np.maximum(exact, soft * np.where(self.count, _BESIDE_EXACT, 1)[:, None])
         kept = np.c_[np.ones(len(strengths), bool), _strongest(strengths)]
         self.term, columns = np.nonzero(kept)
-        self.token = tokens[np.maximum(columns - 1, 0)]
+        self.token, self.slot = (each[np.maximum(columns - 1, 0)] for each in (tokens, slots))
         self.strength = np.where(columns, strengths[self.term, columns - 1], 0).astype(np.float32)
-        self.slot = np.searchsorted(question.shortlist, _sentence_of(question.passage)[self.token])
         self.starts = np.flatnonzero(columns == 0)
 
     def _compare(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -144,18 +141,16 @@ class Matches:
     @cached_property
     def path_lengths(self) -> np.ndarray:
         """[M, M]: the dependency edges between two matches; infinite across sentences."""
-        paths = ancestors(self.question.passage)[self.token]
-        depths = (paths >= 0).sum(1)
         first, second = np.nonzero(self.slot[:, None] == self.slot)
-        shared = ((paths[first] == paths[second]) & (paths[first] >= 0)).sum(1)
-        lengths = np.full((len(depths), len(depths)), np.inf, np.float32)
-        lengths[first, second] = depths[first] + depths[second] - 2 * shared
+        paths = self.question.passage.paths(self.token[first], self.token[second])
+        lengths = np.full((len(self.slot), len(self.slot)), np.inf, np.float32)
+        lengths[first, second] = (paths >= 0).sum(1)
         return lengths
 
 
 @remembered
-def find_matches(question: Question) -> Matches:
-    return Matches(question)
+def find_matches(question: Question) -> TermMatches:
+    return TermMatches(question)
 
 
 def sum_to_one(weights: np.ndarray) -> np.ndarray:
@@ -172,11 +167,6 @@ def _strongest(strengths: np.ndarray) -> np.ndarray:
 
 
 @remembered
-def _sentence_of(passage: Passage) -> np.ndarray:
-    return np.array(passage.sentence_of)
-
-
-@remembered
 def _is_open(passage: Passage) -> np.ndarray:
     return np.array([token.pos in _OPEN_CLASSES for token in passage.tokens])
 
@@ -184,15 +174,3 @@ def _is_open(passage: Passage) -> np.ndarray:
 @remembered
 def _word_directions(passage: Passage) -> np.ndarray:
     return unit(passage.word_vectors)
-
-
-@remembered
-def ancestors(passage: Passage) -> np.ndarray:
-    """[tokens, depth]: the path from each token's root down to the token, padded with -1."""
-    heads = np.array([*(token.head for token in passage.tokens), -1])
-    upwards = [np.arange(len(passage.tokens))]
-    while len(upwards) < _MAX_DEPTH and (above := heads[upwards[-1]]).max() >= 0:
-        upwards.append(above)
-    paths = np.stack(upwards, 1)
-    steps_up = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(len(upwards))
-    return np.where(steps_up >= 0, np.take_along_axis(paths, steps_up.clip(0), 1), -1)

@@ -6,7 +6,7 @@ from mc_latent.features.option_kinds import kind_of, references
 from mc_latent.features.question import Question
 from mc_latent.features.structured.cues import NEGATIONS, clause_heads, following_cue
 from mc_latent.features.structured.matches import find_matches, sum_to_one
-from mc_latent.features.structured.nearness import question_context
+from mc_latent.features.structured.measures import question_context
 from mc_latent.features.table import Feature, Table
 
 # Round values, chosen on model-written questions and the mixed suite's choosing halves.

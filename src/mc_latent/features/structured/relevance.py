@@ -4,8 +4,7 @@ import numpy as np
 
 from mc_latent.features.question import Question
 from mc_latent.features.structured.matches import find_matches
-from mc_latent.features.structured.measures import option_cover
-from mc_latent.features.structured.nearness import attention, question_context
+from mc_latent.features.structured.measures import attention, option_cover, question_context
 from mc_latent.features.table import Feature, Table
 
 

@@ -26,6 +26,8 @@ def read_conllu(source: str | Path, *, each_sentence: bool = False) -> list[Docu
 
     With `each_sentence`, as for a file of questions, one for each sentence. The text is rebuilt
     from the forms, `SpaceAfter=No` and `# newpar`. Empty nodes and enhanced arcs are left out.
+    Penn tags are derived where XPOS lacks them, and `ner=B-PERSON` in MISC gives an entity type.
+    Without a lemma, a word matches only by its form.
     """
     name, content = _read(source)
     groups: list[list[tuple[str, list[_Row]]]] = []

@@ -2,15 +2,21 @@
 
 Every mention raises its entity's salience by an amount that depends on its grammatical role, and
 salience fades with each sentence. A pronoun takes the most salient entity that agrees with it and
-that syntax allows.
+that syntax allows. Gender comes from nouns, titles, first names and earlier pronouns.
 """
 
 from msgspec.structs import replace
 
-from mc_latent.text.coreference.agreement import ACTIVE_ROLES, agreement, is_pleonastic
+from mc_latent.text.coreference.constraints import (
+    ACTIVE_ROLES,
+    agreement,
+    barred_words,
+    favoured_words,
+    is_pleonastic,
+    name_given,
+)
 from mc_latent.text.coreference.entities import Entity, find_entities
 from mc_latent.text.coreference.speech import Utterance, find_utterances, resolve_speakers
-from mc_latent.text.coreference.syntax import barred_words, favoured_words, name_given
 from mc_latent.text.coreference.words import PRONOUNS
 from mc_latent.text.document import Document, Reference
 from mc_latent.text.tree import Tree

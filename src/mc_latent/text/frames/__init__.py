@@ -10,7 +10,11 @@ from mc_latent.text.frames.lexicon import Sense, shipped_lexicon
 
 
 def find_frames(document: Document, *, arguments: bool = True) -> Document:
-    """Fill `frames`, in the order of their triggers, unless the user already has."""
+    """Fill `frames`, in the order of their triggers, unless the user already has.
+
+    Auxiliaries, names and light verbs are no triggers, and a phrase such as "living room" is one.
+    A linear model chooses each trigger's sense. An argument is a head word, not a span.
+    """
     if document.frames is not None:
         return document
     context = Context(document, shipped_lexicon())

@@ -16,7 +16,7 @@ import regex
 from mc_latent.text.document import Sentence
 from mc_latent.text.lexicon import FUNCTION_WORDS
 from mc_latent.text.normalization import normalize, without_markup
-from mc_latent.text.tables import Span, find_rows
+from mc_latent.text.tables import Offsets, find_rows
 
 CHUNK_CHARACTERS = 10_000
 """A parser's memory grows with the longest block. Few paragraphs are longer than this."""
@@ -29,9 +29,10 @@ _RULE = re.compile(r"([-=*_]) ?(?:\1 ?){2,}+|(?=.*\|)(?=.*-)[-|:+ ]++|\+[-=+]++|
 _HEADING = re.compile(r"(#{1,6}) ++(.*[^ #])[ #]*+|(={2,6}) ?([^=]*[^= ]) ?={2,6}")
 _ITEM = re.compile(r"(?:[-*+] |[•◦▪‣·]) *+(?=\S)|(?P<number>(?:\d{1,2}[.)]|\(?[a-z\d]\)) ) *+")
 _TURN = re.compile(
-    r"(?P<time>[\[(]?[\d/., -]{0,12}\d:\d\d[\d:]*+(?: ?[AaPp][Mm])?[\])]? (?:- )?)?"
-    r"(?P<speaker>@?[^\W\d][\w.'-]*+(?: [\w.'-]++){0,2})(?: [\[(][^\])]{1,30}[\])])?: ++\S"
+    r"(?P<time>[\[(]?[\d/., -]{0,16}\d:\d\d[\d:]*+(?: ?[AaPp][Mm])?[\])]? (?:- )?)?"
+    r"<?(?P<speaker>@?[^\W\d][\w.'-]*+(?: [\w.'-]++){0,2})(?: [\[(][^\])]{1,30}[\])])?[:>] ++\S"
 )
+_BYLINE = re.compile(r"[^\W\d][\w.'-]*+(?: [\w.'-]+){0,2} +\[?\d?\d:\d\d ?[AP]M]?")
 _LABEL = re.compile(r"(?:[A-Z][\w.]* ?){1,3}:(?!\d)|- ")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?][\"')]*\s+(?=[\"A-Z])")
 _SPACE = re.compile(r"\s")
@@ -47,7 +48,7 @@ _UNWRAPPED_SHARE, _FULL_SHARE = 0.75, 0.95
 
 @dataclass
 class Block:
-    """Text that no sentence runs into or out of. Offsets are into `Layout.text`."""
+    """Text that no sentence runs into or out of. Offsets are into `Outline.text`."""
 
     start: int
     end: int
@@ -60,15 +61,15 @@ class Block:
     marker: str = ""
     """An item's number or a turn's time, which models read but the parser does not."""
     speaker: str = ""
-    cells: list[tuple[str, Span]] = field(default_factory=list)
+    cells: list[tuple[str, Offsets]] = field(default_factory=list)
     """A row's, each with its column's name."""
 
 
-class Layout:
+class Outline:
     """The normalised text, and its blocks.
 
-    >>> layout = Layout("# The Fox\\nA fox ran all the way\\nhome.[1]\\n- It slept")
-    >>> [layout.text[start:end] for start, end in layout.spans()]
+    >>> outline = Outline("# The Fox\\nA fox ran all the way\\nhome.[1]\\n- It slept")
+    >>> [outline.text[start:end] for start, end in outline.spans()]
     ['The Fox', 'A fox ran all the way\\nhome.', 'It slept']
     """
 
@@ -87,7 +88,7 @@ class Layout:
             self._find_headings()
         self._starts = [self.to_original(block.start, block.end)[0] for block in self.blocks]
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> Iterator[Offsets]:
         """What the parser reads, each on its own: blocks, cells, and chunks of very long ones."""
         for block in self.blocks:
             for span in [span for _, span in block.cells] or [(block.start, block.end)]:
@@ -112,11 +113,11 @@ class Layout:
         is_plain = rendering == said and not block.cells and not self._has_markup
         return Sentence(first, stop, start, end, context, "" if is_plain else rendering)
 
-    def paragraphs(self) -> list[Span]:
+    def paragraphs(self) -> list[Offsets]:
         """In the original, without headings. Empty lines part them, or failing those, lines."""
         body = [block for block in self.blocks if not 0 < block.level <= _TITLE_LEVEL]
         by_line = all(block.gap < 2 for block in body[1:])
-        spans: list[Span] = []
+        spans: list[Offsets] = []
         for block in body:
             cuts = [block.start, *(self._paragraph_starts(block) if by_line else ())]
             if spans and not by_line and block.gap < 2:
@@ -141,18 +142,22 @@ class Layout:
     def _said(self, block: Block) -> str:
         return self.text[block.start : block.end]
 
+    def _given(self, start: int, end: int) -> str:
+        return self.original[slice(*self.to_original(start, end))]
+
     def _classified(self, lines: list[Block]) -> list[Block]:
         """Gives each line its kind, and drops the marks and lines that only show it."""
         kept: list[Block] = []
         ruled: set[int] = set()
         in_code = False
         # One number makes no list, and nor do the dashes that open each speech of a story.
-        items = [(line, item) for line in lines if (item := _ITEM.match(self._said(line)))]
-        numbered = sum(bool(item["number"]) for _, item in items) > 1
-        is_spaced = all(line.gap == 2 for line, _ in items)
-        speech = "-" if is_spaced and any("?" in item.string for _, item in items) else None
+        marked = [(line.gap, mark) for line in lines if (mark := _ITEM.match(self._said(line)))]
+        numbered = sum(bool(mark["number"]) for _, mark in marked) > 1
+        is_spaced = all(gap == 2 for gap, _ in marked)
+        speech = "-" if is_spaced and any("?" in mark.string for _, mark in marked) else None
         for line, following in pairwise([*lines, Block(0, 0)]):
             said, above = self._said(line), kept[-1] if kept and line.gap == 1 else None
+            item = _ITEM.match(said)
             if re.fullmatch(r"```[\w+-]*", said):
                 in_code = not in_code
                 continue
@@ -168,9 +173,9 @@ class Layout:
                 marks, title = (1, 2) if heading[1] else (3, 4)
                 line.kind, line.level = "heading", len(heading[marks])
                 line.start, line.end = (line.start + at for at in heading.span(title))
-            elif (item := _ITEM.match(said)) and (
-                numbered if item["number"] else said[0] != speech
-            ):
+            elif _BYLINE.fullmatch(said) and not _BYLINE.fullmatch(self._said(following)):
+                line.kind, line.level = "heading", _TITLE_LEVEL - 1  # Above a chat's message.
+            elif item and (numbered if item["number"] else said[0] != speech):
                 indent = line.start - self.text.rfind("\n", 0, line.start) - 1
                 line.kind, line.level = "item", _ITEM_LEVEL + indent
                 line.start, line.marker = line.start + item.end(), item["number"] or ""
@@ -198,12 +203,9 @@ class Layout:
             """The whole line, with the tabs that normalising made into spaces."""
             start = self.text.rfind("\n", 0, line.start) + 1
             whole = _WHOLE_LINE.match(self.text, start)[0]  # type: ignore[index]
-            if "\t" in self.original[slice(*self.to_original(start, start + len(whole)))]:
-                firsts = (
-                    self.to_original(at, at + 1)[0] for at in range(start, start + len(whole))
-                )
-                pairs = zip(firsts, whole, strict=True)
-                whole = "".join("\t" if self.original[at] == "\t" else c for at, c in pairs)
+            if "\t" in self._given(start, start + len(whole)):
+                places = enumerate(whole, start)
+                whole = "".join("\t" if self._given(n, n + 1) == "\t" else c for n, c in places)
             return start, whole
 
         starts = [at for at, line in enumerate(lines) if at == 0 or line.gap == 2]
@@ -219,7 +221,8 @@ class Layout:
         anew = [
             not self._said(after)[0].islower() or self._said(before).count(" ") < 2
             for before, after in pairwise(lines)
-            if not _is_finished(self._said(before)) and not _goes_on(self._said(before))
+            if (before.kind, after.kind, after.gap) == ("prose", "prose", 1)
+            and not (_is_finished(self._said(before)) or _goes_on(self._said(before)))
         ]
         unwrapped = sum(anew) >= max(_UNWRAPPED_SHARE * len(anew), 2)
         blocks, last = [lines[0]], lines[0].start
@@ -240,7 +243,7 @@ class Layout:
             return True
         if self.text[block.end : line.start].strip():  # A rule, or the end of some code.
             return True
-        if "<" in self.original[slice(*self.to_original(block.end, line.start))]:  # HTML's.
+        if "<" in self._given(block.end, line.start):  # HTML's.
             return True
         if _LABEL.match(after) and (is_one_line or not before[-1].isalnum()):
             return True
@@ -248,7 +251,7 @@ class Layout:
             return True
         if _goes_on(before):
             return False
-        if line.gap == 2 or block.kind == "item":
+        if line.gap == 2 or block.kind == "item" or (block.kind == "turn" and before[-1].isalnum()):
             return not after[0].islower() or _is_finished(before)
         if unwrapped and not _is_finished(before):
             return not after[0].islower() or len(before) < _TITLE_CHARACTERS
@@ -294,8 +297,8 @@ def plain_text(text: str) -> str:
     """
     if without_markup(text).text == text:
         return text
-    layout = Layout(text)
-    return " ".join(layout.text[start:end] for start, end in layout.spans()) or text
+    outline = Outline(text)
+    return " ".join(outline.text[start:end] for start, end in outline.spans()) or text
 
 
 def _is_finished(line: str) -> bool:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mc_latent.text.coreference import resolve_pronouns
-from mc_latent.text.layout import Layout, plain_text
+from mc_latent.text.outline import Outline, plain_text
 from tests.text.trees import assert_well_formed
 
 
@@ -46,7 +46,7 @@ def test_markup_is_not_words(annotator, marked):
         "M*A*S*H, 2*3*4 and *.txt or *.py",
         "__init__ and snake_case_name, or ____ and ____",
         "``Chasing Cars'' means `chum' or `buddy'",
-        "AT&T; R&D; 10²",
+        "AT&T; R&D; 10² or (a + b)²",
         "<b></b>",
         "[1]",
         "> 5",
@@ -109,6 +109,14 @@ def test_a_row_is_a_sentence_that_names_its_columns(annotator, table):
             "Home page\nOur boats and what they cost\nContact us\nWe sail daily",
             "Home page|Our boats and what they cost|Contact us|We sail daily",
         ),
+        (
+            "Ann  10:32 AM\nis it open\nBo Li  10:33 AM\nNot yet",
+            "Ann  10:32 AM|Ann 10:32 AM: is it open|Bo Li  10:33 AM|Bo Li 10:33 AM: Not yet",
+        ),
+        (
+            "<h1>Fares</h1><p hidden>We sail\ndaily</p><p>Ask</p><p>Pay</p><!-- not closed",
+            "Fares|Fares: We sail\ndaily|Fares: Ask|Fares: Pay|Fares: <!-- not closed",
+        ),
         ("Born | 1950\nDied | 2001\nHome | Leith", "Born; 1950|Died; 2001|Home; Leith"),
         (
             "Run:\n```sh\n# as root\nmake all\n```\nthen wait",
@@ -153,7 +161,7 @@ def test_no_sentence_is_endless(annotator):
     ],
 )
 def test_paragraphs(text):
-    found = [text[start:end].split() for start, end in Layout(text).paragraphs()]
+    found = [text[start:end].split() for start, end in Outline(text).paragraphs()]
     assert [(words[0], words[-1]) for words in found] == [("Ann", "sang."), ("Cy", "slept.")]
 
 
@@ -164,10 +172,10 @@ PIECES += ["<p>", "</p>", "<tr>", "<td>", "<li>", "<h1>", "&amp;", "\u200b"]
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_markup_leaves_every_word_in_order(text):
-    layout = Layout(text)
-    spans = [layout.to_original(*span) for span in layout.spans()]
+    outline = Outline(text)
+    spans = [outline.to_original(*span) for span in outline.spans()]
     assert spans == sorted(spans) and all(start < end for start, end in spans)
-    read = " ".join(layout.text[start:end] for start, end in layout.spans())
+    read = " ".join(outline.text[start:end] for start, end in outline.spans())
     assert read.count("Will") == text.count("Will") or "```" in text
-    assert spans or not layout.text.strip()
-    layout.paragraphs()
+    assert spans or not outline.text.strip()
+    outline.paragraphs()
