@@ -10,7 +10,7 @@ from playwright.sync_api import Browser, Page
 
 from mc_latent import Example, cli, load
 from mc_latent.data import sample_stories, samples
-from mc_latent.explain.picture import asset, render
+from mc_latent.explain.rendering import asset, render
 from mc_latent.explain.what_if import WhatIf
 from scripts.browsers import open_browser
 

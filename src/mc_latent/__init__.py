@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mc_latent.data import Example, read_examples
     from mc_latent.errors import InputError
+    from mc_latent.explain.drawing import draw
     from mc_latent.optim import AveragedPerceptron
     from mc_latent.reader import Prediction, Reader, load
     from mc_latent.struct import CRFLayer, TreeCRF
@@ -18,6 +19,7 @@ __all__ = [
     "Prediction",
     "Reader",
     "TreeCRF",
+    "draw",
     "load",
     "read_examples",
 ]
@@ -31,6 +33,7 @@ _HOMES = {
     "Prediction": "reader",
     "Reader": "reader",
     "TreeCRF": "struct",
+    "draw": "explain.drawing",
     "load": "reader",
     "read_examples": "data",
 }

@@ -39,7 +39,7 @@ def test_parts_add_up_to_the_prediction(shipped):
         for name in ("scorers", "features"):
             assert list(why.table(name).groupby("option").score.sum()) == close(scores, scores)
         for option in range(len(scores)):
-            rows = compare(why, option)
+            rows = compare(why, option).values()
             lead = scores[option] - scores[rival_of(why, option)]
             assert sum(row.lead for row in rows) == close(lead, scores)
             for row in rows:
@@ -84,7 +84,7 @@ class Longest(nn.Module):
         return 1e9 * torch.tensor([[float(len(text)) for text in batch.examples[0].options]])
 
 
-def test_other_modules_get_a_remainder_or_a_note(annotator, turtle):
+def test_other_modules_get_a_remainder_or_a_plain_bar(annotator, turtle):
     model = Model({"squared": LexicalScorer(Squared(LEXICAL)), "longest": Longest()})
     example = replace(turtle, options=(*turtle.options, "x" * 50))
     why = WhatIf.of(Reader(model, annotator), example)
@@ -94,8 +94,8 @@ def test_other_modules_get_a_remainder_or_a_note(annotator, turtle):
     assert squared.features[-1].score == pytest.approx(-squared.score, rel=1e-4)
     assert longest.features == []
     before = max(range(5), key=lambda n: why.options[n].parts[0].score)
-    assert compare(why, 4)[1].note == f"moved the lead from {'ABCD'[before]} to E"
-    assert "moved the lead" in why.to_html()
+    assert before != why.index == 4
+    assert "What decided: longest" in why.to_text()
     with pytest.raises(InputError, match="the model has none"):
         why.plot_tree()
 

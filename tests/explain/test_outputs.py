@@ -13,8 +13,8 @@ from mc_latent.cli import main
 from mc_latent.data import sample_stories
 from mc_latent.explain.arcs import LABEL_SIZE, lay_out, text_width
 from mc_latent.explain.facts import Arc
+from mc_latent.explain.formatting import Numbers
 from mc_latent.explain.grid import make_grid
-from mc_latent.explain.marks import matches, pieces
 from mc_latent.explain.report import report_html
 from mc_latent.explain.what_if import WhatIf
 
@@ -44,16 +44,16 @@ def test_the_picture_is_inert_and_keeps_text_as_text(seeded, markup):
 
 
 def test_highlights_lose_no_text(why):
-    matched = matches(why.supports().values())
+    matched = why.options[why.index].matches
     for sentence in why.sentences:
-        text = "".join(piece.text for piece in pieces(why, sentence, matched))
+        text = "".join(piece.text for piece in why.passage.pieces(sentence.number, matched))
         assert text == why.sentence_text(sentence.number)
 
 
 def test_gold_evidence_is_marked_to_the_character(why):
     start = why.example.passage.index("a tub")
     marked = replace(why, example=replace(why.example, evidence=[(start, start + 5)]))
-    found = [piece for each in why.sentences for piece in pieces(marked, each, ()) if piece.gold]
+    found = [piece for n in range(1, 14) for piece in marked.passage.pieces(n) if piece.gold]
     assert ([piece.text for piece in found], marked.gold) == (["a tub"], [7])
     assert "Gold evidence: sentence 7" in marked.to_text()
 
@@ -62,9 +62,10 @@ def test_a_joined_emoji_is_one_word(seeded):
     family, flag = "👩\u200d👩\u200d👧", "🇳🇴"
     example = Example(f"Ada drew {family} at home.", f"Who drew {family} or {flag}?", ["Ada", "Bo"])
     why = WhatIf.of(seeded, example)
-    shown = [column.text for column in make_grid(why, why.support("question_tree")).columns]
+    grid = make_grid(why.passage, why.support("question_tree"), Numbers(2))
+    shown = [column.text for column in grid.columns]
     assert list(dict.fromkeys(shown)) == ["Who", "drew", family, "or", flag, "?"]
-    assert family in [piece.text for piece in pieces(why, why.sentences[0], [(9, 10)])]
+    assert family in [piece.text for piece in why.passage.pieces(1, [(9, 10)])]
 
 
 def test_a_tie_is_not_called_wrong(why):

@@ -187,8 +187,10 @@ def test_any_edit_can_be_taken_back(why):
         edited.without_edit(2)
     # Word 2 is "Zara" in the original question, which can be in sentence 1 too.
     moved = why.reword("Which small turtle rested?").pin(2, 1, scorer="question_tree")
-    with pytest.raises(InputError, match=r"pin “turtle” to sentence 1 .* rests on it"):
-        moved.without_edit(0)
+    assert moved.without_edit(0).options == why.pin("turtle", 1, scorer="question_tree").options
+    absent = why.reword("Which small turtle rested?").pin("small", 2)
+    with pytest.raises(InputError, match=r"pin “small” to sentence 2 rests on it"):
+        absent.without_edit(0)
 
 
 def test_the_edits_as_python_make_them_again(why):
@@ -197,6 +199,24 @@ def test_the_edits_as_python_make_them_again(why):
     edited = edited.pin(position, sentence, scorer="question_tree", option=0).alternative(3)
     again = eval(edited.to_python("start"), {"start": why})
     assert (again.edits, again.options) == (edited.edits, edited.options)
+
+
+def test_the_edits_as_python_refuse_another_question_and_name_their_words(why, seeded, turtle):
+    code = why.pin(2, 1, scorer="question_tree", option="A").forbid(3).to_python()
+    assert ".pin('Zara', 1, scorer='question_tree', option='A')" in code
+    for change, message in [
+        ({"question": "Where did Zara go?"}, "is of 'Where did Zara go"),
+        ({"passage": turtle.passage + " It rained."}, "is of another passage"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            eval(code, {"why": WhatIf.of(seeded, replace(turtle, **change))})
+
+
+def test_a_rank_that_a_pin_undoes_is_no_longer_listed(why):
+    scope = {"scorer": "question_tree", "option": "A"}
+    pinned = why.alternative(2, **scope).pin("Zara", 1, **scope)
+    assert pinned.edits == why.pin("Zara", 1, **scope).edits
+    assert "alternative" not in pinned.to_python()
 
 
 def test_pins_become_gold_evidence(why):

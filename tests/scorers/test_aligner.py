@@ -53,6 +53,35 @@ def test_the_layer_names_the_sizes_that_it_received():
         TreeAligner(4)(torch.ones(3, 4), torch.ones(2, 5), torch.tensor([-1, 0, 0]))
 
 
+def test_a_root_may_head_itself_as_in_spacy():
+    torch.manual_seed(0)
+    layer, words, places = TreeAligner(4), torch.randn(3, 4), torch.randn(5, 4)
+    ours, spacys = (layer(words, places, torch.tensor([1, root, 1])) for root in (-1, 1))
+    torch.testing.assert_close(ours.max_marginals, spacys.max_marginals)
+
+
+def test_a_layer_made_on_the_meta_device_gets_its_first_weights():
+    with torch.device("meta"):
+        layer = TreeAligner(4)
+    layer.to_empty(device="cpu").reset_parameters()
+    torch.testing.assert_close(layer.state_dict(), TreeAligner(4).state_dict())
+
+
+def test_the_default_scores_can_be_confident_logits():
+    """Options differ in one word of eight. With a plain mean cosine the loss stays above 1.2."""
+    torch.manual_seed(0)
+    layer, embedding = TreeAligner(16), nn.Embedding(12, 16)
+    words = torch.tensor([[*range(7), last] for last in range(8, 12)])
+    optimizer = torch.optim.Adam(embedding.parameters(), 0.05)
+    for _ in range(20):
+        states = embedding(words), embedding(torch.arange(9))
+        loss = -layer(*states, torch.arange(-1, 7)).scores.log_softmax(-1)[0]
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    assert loss < 0.5
+
+
 class Lateness(nn.Module):
     def __init__(self):
         super().__init__()

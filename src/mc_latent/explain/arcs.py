@@ -8,11 +8,11 @@ from math import ceil
 from unicodedata import east_asian_width
 
 from mc_latent.explain.facts import Arc
-from mc_latent.explain.marks import graphemes
+from mc_latent.explain.formatting import graphemes
 
 LEVEL_HEIGHT = 19
 WORD_SIZE, LABEL_SIZE = 15, 10.5
-_MIN_COLUMN = 34
+_MIN_COLUMN, _CORNER = 34, 7
 _FAN, _MAX_OFFSET = 4, 22
 
 
@@ -25,9 +25,17 @@ class PlacedArc:
     end: float
     height: float
 
+    def path(self, base: float) -> str:
+        """For SVG: up, across and down with round corners, then an arrowhead."""
+        turn = _CORNER if self.end > self.start else -_CORNER
+        return (
+            f"M{self.start:g} {base:g}v{_CORNER - self.height:g}q0 -{_CORNER} {turn} -{_CORNER}"
+            f"H{self.end - turn:g}q{turn} 0 {turn} {_CORNER}V{base - 1:g}l-2.5 -4.5m5 0l-2.5 4.5"
+        )
+
 
 @dataclass(frozen=True)
-class Layout:
+class ArcLayout:
     """A column for each word, and the arcs above them."""
 
     widths: list[int]
@@ -47,7 +55,7 @@ def text_width(text: str, size: float) -> float:
     )
 
 
-def lay_out(needed: Sequence[float], arcs: Sequence[Arc]) -> Layout:
+def lay_out(needed: Sequence[float], arcs: Sequence[Arc]) -> ArcLayout:
     """Columns at least as wide as `needed`, widened until every arc has room for its label."""
     widths = [max(round(width), _MIN_COLUMN) for width in needed]
     heights = [0] * len(widths)  # Of the highest arc so far over the gap after each word.
@@ -70,4 +78,4 @@ def lay_out(needed: Sequence[float], arcs: Sequence[Arc]) -> Layout:
         PlacedArc(arc, centres[arc.head] + offset, centres[arc.dependent], height)
         for arc, offset, height in drawn
     ]
-    return Layout(widths, centres, placed)
+    return ArcLayout(widths, centres, placed)

@@ -1,11 +1,11 @@
-"""Where one option gains or loses against another, by scorer and by feature."""
+"""Where one option gains or loses against another, by part and by feature or word."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase as LETTERS
 
-from mc_latent.explain.facts import REMAINDER, Part
+from mc_latent.explain.facts import REMAINDER, Part, Word
 from mc_latent.explain.findings import Findings
 
 LISTED_FEATURES = 6
@@ -13,14 +13,14 @@ LISTED_FEATURES = 6
 
 @dataclass(frozen=True)
 class Difference:
-    """A scorer's or a feature's share in the scores of an option and of its rival."""
+    """A part's, a feature's or a word's share in the scores of an option and of its rival."""
 
     name: str
     own: float
     rival: float
     symbol: str = ""
     note: str = ""
-    """What a feature measures, or what a scorer without features did."""
+    """What a part does, or what a feature measures."""
     features: tuple["Difference", ...] = ()
 
     @property
@@ -29,46 +29,77 @@ class Difference:
 
 
 def rival_of(why: Findings, option: int) -> int:
-    """The winner; for the winner itself, the runner-up."""
-    return why.runner_up if option == why.index else why.index
+    """The winner. For the winner itself, the right option if it is wrong, or else the runner-up."""
+    if option != why.index:
+        return why.index
+    return min(why.example.right_options) if why.is_wrong else why.runner_up
 
 
-def compare(why: Findings, option: int) -> list[Difference]:
-    """A row per scorer. Their leads add up to the option's lead over its rival."""
+def compare(why: Findings, option: int) -> dict[str, Difference]:
+    """A row for each part that counts or was turned off. They add up to the lead on the rival."""
     pair = option, rival_of(why, option)
-    own, rival = (why.options[n].parts for n in pair)
-    return [
-        Difference(
+    return {
+        part.scorer: Difference(
             part.scorer.replace("_", " "),
             part.score,
             other.score,
             part.symbol,
-            "" if part.features else _effect(why, step),
-            _breakdown(part, other, [LETTERS[n] for n in pair]),
+            "turned off" if part.scorer in why.off else part.description,
+            _breakdown(why, part, other, [LETTERS[why.aligned_option(n)] for n in pair]),
         )
-        for step, (part, other) in enumerate(zip(own, rival, strict=True))
-    ]
+        for part, other in zip(*(why.options[n].parts for n in pair), strict=True)
+        if part.scorer in (*why.weighed, *why.off)
+    }
 
 
-def decisive(rows: Sequence[Difference], total: float) -> Difference:
-    """The row that does most for the side that leads by `total`."""
-    return max(rows, key=lambda row: row.lead * total)
+def what_decided(rows: Collection[Difference]) -> tuple[str, str]:
+    """The part that does most for the side that leads, and how the others stand to it.
+
+    >>> what_decided([Difference("neural", 1, 2), Difference("entailment", 3, 0)])
+    ('entailment', ', against neural')
+    """
+    total = sum(row.lead for row in rows)
+    if not total:
+        return "nothing", ", as they tie"
+    first, *rest = sorted(rows, key=lambda row: -row.lead * total)
+    helping, opposing = (
+        " and ".join(row.name for row in rest if side * row.lead / total > 1e-4) for side in (1, -1)
+    )
+    others = [helping and f", helped by {helping}", opposing and f", against {opposing}"]
+    return first.name, "".join(others) or " alone"
 
 
-def _breakdown(part: Part, other: Part, letters: Sequence[str]) -> tuple[Difference, ...]:
+def _breakdown(
+    why: Findings, part: Part, other: Part, letters: Sequence[str]
+) -> tuple[Difference, ...]:
     """Features split a score exactly only if it is linear in them; else words and arcs do."""
     own, rival = _shares(part), _shares(other)
     if (_is_linear(part) and _is_linear(other)) or not (own or rival):
         return _largest(_by_feature(part, other), "features")
-    rows = [
-        Difference(
-            name if name in own and name in rival else f"{name} in {letters[name in rival]}",
-            own.get(name, 0),
-            rival.get(name, 0),
-        )
-        for name in own | rival
-    ]
+    rows = []
+    for words in own | rival:
+        shares = [sum(share for share, _ in each.get(words, [])) for each in (own, rival)]
+        name = "–".join(f"“{word}”" for word in words)
+        if words in own and words in rival:
+            side = letters[shares[1] > shares[0]]
+            fits = f"{'are linked' if words[1:] else 'fits'} better in {side}"
+            said = f"{name} {fits}" if shares[0] != shares[1] else f"{name} is alike in both"
+        else:
+            word = (own | rival)[words][0][1]
+            said = f"{name} in {letters[words in rival]} {_fared(why, word, sum(shares))}"
+        rows.append(Difference(said, shares[0], shares[1]))
     return _largest(rows, "words and arcs")
+
+
+def _fared(why: Findings, word: Word | None, share: float) -> str:
+    """What the sign of a word's share means, or with no word that of an arc's."""
+    if word is None:
+        return f"are {'well' if share > 0 else 'poorly'} linked"
+    if word.unmatched:
+        return "has no match, but a likely place" if share > 0 else "found no support"
+    place = f"sentence {word.sentence}"
+    place = f"“{why.example.passage[slice(*word.match)]}”" if word.match else place
+    return f"found {'support' if share > 0 else 'poor support'} in {place}"
 
 
 def _is_linear(part: Part) -> bool:
@@ -82,15 +113,16 @@ def _by_feature(*parts: Part) -> list[Difference]:
     ]
 
 
-def _shares(part: Part) -> dict[str, float]:
+def _shares(part: Part) -> dict[tuple[str, ...], list[tuple[float, Word | None]]]:
     """By the text of a word, or of an arc's two words."""
     words, arcs = (part.support.words, part.support.arcs) if part.support else ([], [])
-    named = [(f"“{word.text}”", word.share) for word in words]
-    named += [(f"“{words[a.head].text}” → “{words[a.dependent].text}”", a.share) for a in arcs]
-    found: dict[str, float] = defaultdict(float)
-    for name, share in named:
-        if share is not None:
-            found[name] += share
+    found = defaultdict[tuple[str, ...], list[tuple[float, Word | None]]](list)
+    for word in words:
+        if word.share is not None:
+            found[word.text,].append((word.share, word))
+    for arc in arcs:
+        if arc.share is not None:
+            found[words[arc.head].text, words[arc.dependent].text].append((arc.share, None))
     return found
 
 
@@ -104,20 +136,3 @@ def _largest(rows: list[Difference], kind: str) -> tuple[Difference, ...]:
             Difference(f"{len(rest)} other {kind}", *totals, features=tuple(rest))
         ]
     return tuple(rows)
-
-
-def _effect(why: Findings, step: int) -> str:
-    """What a scorer with no features, such as VOTE, did to the answer of those before it."""
-
-    def leader(steps: int) -> str:
-        totals = [sum(part.score for part in each.parts[:steps]) for each in why.options]
-        return LETTERS[max(range(len(totals)), key=lambda n: (totals[n], n == why.index))]
-
-    if why.options[0].parts[step].scorer in why.off:
-        return "turned off"
-    if not any(option.parts[step].score for option in why.options):
-        return "added nothing"
-    before, after = leader(step), leader(step + 1)
-    if step == 0:
-        return f"put {after} ahead"
-    return f"kept {after} ahead" if before == after else f"moved the lead from {before} to {after}"

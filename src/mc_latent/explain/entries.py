@@ -15,7 +15,7 @@ Grade = Callable[[Example, Sequence[float]], float]
 
 
 @dataclass(frozen=True)
-class Answer:
+class GradedAnswer:
     """One model's answer to one question."""
 
     index: int
@@ -45,7 +45,7 @@ class Entry:
 
     example: Example
     classes: list[str]
-    answers: list[Answer]
+    answers: list[GradedAnswer]
 
     @property
     def outcome(self) -> str:
@@ -71,10 +71,10 @@ def entry_of(explanations: Sequence[Findings], grade: Grade) -> Entry:
     return Entry(example, ["all", *kind, *explanations[0].classes], answers)
 
 
-def _answer(why: Findings, grade: Grade) -> Answer:
+def _answer(why: Findings, grade: Grade) -> GradedAnswer:
     chosen = why.options[why.index]
     hits = [number in why.gold for number in chosen.evidence]
-    return Answer(
+    return GradedAnswer(
         why.index,
         chosen.probability,
         why.margin,
@@ -113,7 +113,7 @@ def summaries(entries: Sequence[Entry]) -> list[Summary]:
 
 
 def outcomes(entries: Sequence[Entry], models: Sequence[str]) -> list[tuple[str, str, int]]:
-    """For two graded models, each outcome with its label and count. They add up to all graded."""
+    """For two graded models, each outcome as a filter, with its label and count."""
     counts = Counter(entry.outcome for entry in entries if entry.outcome)
     if len(models) != 2 or not counts:
         return []
@@ -121,9 +121,12 @@ def outcomes(entries: Sequence[Entry], models: Sequence[str]) -> list[tuple[str,
         "right-right": "Both right",
         "right-wrong": f"Only {models[0]} right",
         "wrong-right": f"Only {models[1]} right",
+        "right-wrong wrong-right": "Exactly one right",
         "wrong-wrong": "Both wrong",
     } | ({"tie": "Either ties"} if counts["tie"] else {})
-    return [(outcome, label, counts[outcome]) for outcome, label in labels.items()]
+    return [
+        (key, label, sum(counts[each] for each in key.split())) for key, label in labels.items()
+    ]
 
 
 def record(entry: Entry, name: str, models: Sequence[str], options: int) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Run a reader on one question, under any edits, and keep everything that it computed."""
 
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,11 +12,10 @@ from torch import Tensor, nn
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.explain.contributions import contributions, tracked
 from mc_latent.explain.edits import Edits, constrained, without_sentences
-from mc_latent.explain.facts import Option, Part, Pronoun, Sentence, Support
+from mc_latent.explain.facts import Contribution, Option, Part, Pronoun, Sentence, Support
 from mc_latent.explain.findings import Findings
-from mc_latent.explain.support import supports
+from mc_latent.explain.parts import contributions, supports, tracked, unmatched
 from mc_latent.features.batch import Batch, Encoded, collate
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, extracting
@@ -22,12 +23,16 @@ from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.features.table import Table
 from mc_latent.model.answerer import Answerer
-from mc_latent.model.decision import Decision
-from mc_latent.model.model import LANGUAGE_MODEL, Model
+from mc_latent.model.decision import Answer, Decision
+from mc_latent.model.entailment.judge import LABELS
+from mc_latent.model.evidence import Evidence
+from mc_latent.model.model import Model
 from mc_latent.model.vote import VOTE
-from mc_latent.scorers.contract import Alignment, infer
+from mc_latent.scorers.contract import infer
 from mc_latent.text.coreference import resolve_passage
 from mc_latent.text.document import Document
+
+_VOTE_IS = "Overrules the sum where the lexical scorer and a latent one agree."
 
 
 class _Silent(nn.Module):
@@ -47,84 +52,139 @@ def explain(
     made: Decision | None = None,
 ) -> Findings:
     """A decision that was `made` gives the numbers; only its alignments are laid out anew."""
-    model = _without(reader.model, edits.off)
-    ordered, places = canonical(example)
-    ordered, question, sentences = _annotated(reader, ordered, parsed, edits)
-    kept = [sentence for sentence in sentences if sentence.status != "removed"]
-    shortlist = [index for index in question.shortlist if not kept[index].status]
-    numbers = [kept[index].number for index in shortlist]
-    free = collate([_encoded(reader.extractor, ordered, question, shortlist)])
-    free = free.to(model.temperature.device, model.temperature.dtype)
-    scorers = dict(model.scorers.items())
-    batch, is_last = constrained(free, scorers, edits, places, numbers)
-
-    with torch.enable_grad():
-        differentiable = tracked(batch)
-        first = model.first_decision(differentiable)
-    decision = made or (model.stage.revise(first) if model.stage else first)
-    scale = 1.0 if decision.scale is None else decision.scale.item()
-    if made and not all(
-        made.parts[name][:, : part.shape[1]].allclose(scale * part, rtol=1e-2, atol=1e-2)
-        for name, part in first.parts.items()
-    ):  # Only a model too large to keep a copy of can have changed.
-        raise InputError("the model has changed since it gave this answer; ask it again")
-    off = {name: torch.zeros_like(decision.scores) for name in edits.off}
-    decision = replace(decision, parts=decision.parts | off)
-    with torch.enable_grad():
-        features = {
-            name: contributions(scorer, scale * first.parts[name], differentiable.features)
-            for name, scorer in scorers.items()
-            if name not in off
-        }
-
-    def unpinned(name: str, alignment: Alignment) -> Alignment:
-        if alignment.trees is free.trees[alignment.structure.name]:
-            return alignment
-        return infer(scorers[name], free).alignment or alignment
-
-    aligned = {
-        name: supports(alignment, unpinned(name, alignment), question, numbers, scale or 1)
-        for name, alignment in first.alignments.items()
-    }
-    modules = dict(reader.model.scorers.items()) | {LANGUAGE_MODEL: model.stage}
-
-    def part(name: str, option: int) -> Part:
-        place = places[option]
-        return Part(
-            name,
-            getattr(modules.get(name), "symbol", ""),
-            decision.parts[name][0, place].item(),
-            features[name][place] if name in features else [],
-            _marked(aligned[name][place], edits, (name, option), is_last)
-            if name in aligned
-            else None,
-        )
-
-    (answer,) = decision.answers([example], model.temperature)
-    number_at = {sentence.start: sentence.number for sentence in sentences}
-    options = [
-        Option(
-            example.options[option],
-            answer.scores[option],
-            answer.probabilities[option],
-            [number_at[each.start] for each in decision.evidence(place)[0]],
-            [part(name, option) for name in decision.parts],
-        )
-        for option, place in enumerate(places)
-    ]
-    classes = [name for name in CLASSES if name in classify(question)]
-    pronouns = _pronouns(question.passage.document)
+    run = _Run(reader, example, parsed, edits, made)
+    (answer,) = run.decision.answers([example], reader.model.temperature)
+    by_option = zip(*map(run.parts, run.decision.parts), strict=True)
     return Findings(
         example,
-        classes,
-        sentences,
-        pronouns,
-        options,
+        [name for name in CLASSES if name in classify(run.question)],
+        run.sentences,
+        _pronouns(run.question.passage.document),
+        [run.option(answer, index, list(parts)) for index, parts in enumerate(by_option)],
         answer.chosen,
         off=tuple(sorted(edits.off)),
         answerable=answer.answerable,
-        read=tuple(number_at[each.start] for each in answer.read),
+        read=tuple(map(run.number, answer.read)),
+        guide=run.guide(),
     )
+
+
+class _Run:
+    """One question through the model. `places` says where the user's options are in its batch."""
+
+    def __init__(
+        self,
+        reader: Answerer,
+        example: Example,
+        parsed: Mapping[str, Document],
+        edits: Edits,
+        made: Decision | None,
+    ) -> None:
+        self.example, self.edits, model = example, edits, _without(reader.model, edits.off)
+        self.modules: dict[str, Any] = dict(reader.model.scorers.items())
+        self.modules |= {model.stage.name: model.stage} if model.stage else {}
+        ordered, self.places = canonical(example)
+        ordered, self.question, self.sentences = _annotated(reader, ordered, parsed, edits)
+        kept = [sentence for sentence in self.sentences if sentence.status != "removed"]
+        shortlist = [index for index in self.question.shortlist if not kept[index].status]
+        self.numbers = [kept[index].number for index in shortlist]
+        free = collate([_encoded(reader.extractor, ordered, self.question, shortlist)])
+        self.free = free.to(model.temperature.device, model.temperature.dtype)
+        scorers = dict(model.scorers.items())
+        batch, self.is_last = constrained(self.free, scorers, edits, self.places, self.numbers)
+        with torch.enable_grad():
+            self.first = model.first_decision(tracked(batch))
+
+        decision = made or (model.stage.revise(self.first) if model.stage else self.first)
+        self.scale = 1.0 if decision.scale is None else decision.scale.item()
+        self.anchors = self.places
+        if decision.anchors is not None:
+            self.anchors = decision.anchors[0, self.places].tolist()
+        for name, part in self.first.parts.items() if made else ():
+            # Only a model too large to keep a copy of can have changed.
+            then, now = decision.parts[name][0, self.places], self.scale * part[0, self.anchors]
+            if not then.allclose(now, rtol=1e-2, atol=1e-2):
+                raise InputError("the model has changed since it gave this answer; ask it again")
+        off = {name: torch.zeros_like(decision.scores) for name in edits.off}
+        self.decision = replace(decision, parts=decision.parts | off)
+
+    def number(self, evidence: Evidence) -> int:
+        start = evidence.start + self.example.source_start(evidence.source)
+        return bisect_right(self.sentences, start, key=lambda sentence: sentence.start)
+
+    def option(self, answer: Answer, index: int, parts: list[Part]) -> Option:
+        decision, place, anchor = self.decision, self.places[index], self.anchors[index]
+        found: dict[str, Any] = {}
+        before = self.first.support[0, place]
+        if decision.verdicts is not None and decision.hypotheses:
+            if statement := decision.hypotheses[0].get(place):
+                verdict = dict(zip(LABELS, decision.verdicts[0, place].tolist(), strict=True))
+                found = {"statement": statement, "verdict": verdict}
+        elif not decision.support[0, place, : len(before)].allclose(before, atol=1e-3):
+            # A language model with heads that point at evidence has put its own support there.
+            looked = (each for each in decision.read(place)[0] if each.score > 0)
+            found = {"attention": {self.number(each): each.score for each in looked}}
+        return Option(
+            self.example.options[index],
+            answer.scores[index],
+            answer.probabilities[index],
+            list(map(self.number, decision.evidence(place)[0])),
+            parts,
+            anchor=None if anchor == place else self.places.index(anchor),
+            **found,
+        )
+
+    def parts(self, name: str) -> list[Part]:
+        """Each option's."""
+        module, added = self.modules.get(name), self.decision.parts[name][0].tolist()
+        weight = 0 if name in self.edits.off else self.scale
+        features: list[list[Contribution]] = [[] for _ in self.places]
+        if weight and module and name in self.first.parts:
+            with torch.enable_grad():
+                scores = weight * self.first.parts[name]
+                rows = contributions(module, scores, self.first.batch.features)
+            features = [rows[anchor] for anchor in self.anchors]
+        elif name not in (*self.first.parts, *self.edits.off):
+            judges = (self.decision.judges or {}).items()
+            features = [
+                [Contribution("", judge, "judges", each[0, at].item()) for judge, each in judges]
+                for at in self.places
+            ]
+        symbol = getattr(module, "symbol", "")
+        description = _VOTE_IS if name == VOTE else getattr(module, "description", "")
+        columns = zip(self.places, features, self._supports(name, weight), strict=True)
+        return [Part(name, symbol, added[at], *own, description) for at, *own in columns]
+
+    def guide(self) -> dict[int, float]:
+        for module in self.modules.values():
+            if hasattr(module, "guidance") and (guidance := module.guidance(self.free)):
+                return dict(zip(self.numbers, guidance.relevance[0].exp().tolist(), strict=True))
+        return {}
+
+    def _supports(self, name: str, weight: float) -> Sequence[Support | None]:
+        """An alignment with no weight is still a reason, if it chose what the second stage read."""
+        alignment, seen = self.first.alignments.get(name), self.decision.seen
+        if not alignment or not (weight or (seen is not None and seen.sum() < len(self.numbers))):
+            return [None] * len(self.places)
+        scorer, unpinned = self.modules[name], alignment
+        if alignment.trees is not self.free.trees[alignment.structure.name]:
+            unpinned = infer(scorer, self.free).alignment or alignment
+        by_place, unlike = supports(alignment, unpinned, self.question, self.numbers, weight), set()
+        if hasattr(scorer, "match_strength"):
+            unlike = unmatched(alignment, scorer.match_strength(self.free), self.question)
+        marked = []
+        for index, (place, anchor) in enumerate(zip(self.places, self.anchors, strict=True)):
+            found, key = (
+                by_place[anchor],
+                (name, index if anchor == place else self.places.index(anchor)),
+            )
+            words = [
+                changed(word, pinned=(*key, n) in self.edits.pins, unmatched=(anchor, n) in unlike)
+                for n, word in enumerate(found.words)
+            ]
+            rank, is_last = self.edits.ranks.get(key, 1), self.is_last.get(key, found.is_last)
+            marked.append(Support(words, found.arcs, rank, is_last))
+        return marked
 
 
 def _without(model: Model, off: frozenset[str]) -> Model:
@@ -153,16 +213,21 @@ def _annotated(
     if edits.removed:
         # The rules resolve pronouns anew; references from elsewhere are kept.
         bare = changed(whole, references=None)
-        is_ours = resolve_passage(reader.extractor.annotator, bare) == whole
+        is_ours = not example.sources and resolve_passage(reader.extractor.annotator, bare) == whole
         cut = without_sentences(bare if is_ours else whole, edits.removed)
         example = replace(example, passage=cut.text)
         (question,) = reader.extractor.annotate([example], {**parsed, cut.text: cut})
     status = dict.fromkeys(edits.forbidden, "forbidden") | dict.fromkeys(edits.removed, "removed")
     sentences = [
-        Sentence(number, each.start, each.end, status.get(number, ""))
+        Sentence(number, each.start, each.end, status.get(number, ""), _source(example, each.start))
         for number, each in enumerate(whole.sentences, 1)
     ]
     return example, question, sentences
+
+
+def _source(example: Example, offset: int) -> str:
+    name = example.source_at(offset).name if example.sources else ""
+    return f"source {name}" if isinstance(name, int) else str(name)
 
 
 def _encoded(
@@ -188,16 +253,6 @@ def _encoded(
             if isinstance(entry, Table) and entry.scope == "option"
         }
     return replace(encoded, features={**encoded.features, **unchanged})
-
-
-def _marked(
-    found: Support, edits: Edits, key: tuple[str, int], is_last: Mapping[tuple[str, int], bool]
-) -> Support:
-    words = [
-        changed(word, pinned=True) if (*key, position) in edits.pins else word
-        for position, word in enumerate(found.words)
-    ]
-    return Support(words, found.arcs, edits.ranks.get(key, 1), is_last.get(key, found.is_last))
 
 
 def _pronouns(document: Document) -> list[Pronoun]:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from mc_latent.data import open_output
 from mc_latent.errors import InputError
 from mc_latent.explain.findings import Findings
-from mc_latent.explain.picture import fragment, page
+from mc_latent.explain.picture import body
+from mc_latent.explain.rendering import styled
 from mc_latent.explain.terminal import as_text
 
 if TYPE_CHECKING:
@@ -41,10 +41,7 @@ class Explanation(Findings):
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The picture, needing no script or network. With `path`, also save it as a page."""
-        if path is not None:
-            with open_output(path) as file:
-                file.write(page(self))
-        return fragment(self)
+        return styled(body(self), as_text(self), self.example.question, path)
 
     def to_text(self, width: int = 100) -> str:
         """The form for a terminal."""
@@ -55,7 +52,14 @@ class Explanation(Findings):
         return msgspec.json.encode({"format": FORMAT, **facts}).decode()
 
     def table(self, name: str) -> "DataFrame":
-        """Options, scorers, features, alignments, arcs, max_marginals or sentences."""
+        """Some of the facts as a tidy DataFrame.
+
+        Args:
+            name: "options" has scores, probabilities and evidence. In "scorers" and "features", an
+                option's rows add up to its score. "alignments", "arcs" and "max_marginals" hold
+                the trees, and "sentences" the passage. "verdicts" are a judge's, and "attention"
+                is a language model's.
+        """
         from mc_latent.explain.tables import table
 
         return table(self, name)

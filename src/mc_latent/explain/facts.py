@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+Span = tuple[int, int]
 REMAINDER = "remainder"
 """The name of the contribution that holds what the features leave of a score."""
 
@@ -14,6 +15,8 @@ class Sentence(Struct, frozen=True):
     end: int
     status: str = ""
     """"forbidden" or "removed" after that edit."""
+    source: str = ""
+    """Which of several sources it is in."""
 
 
 class Pronoun(Struct, frozen=True):
@@ -31,13 +34,15 @@ class Word(Struct, frozen=True):
     frame: str = ""
     sentence: int | None = None
     """Its support; None for a word with no hidden variable."""
-    match: tuple[int, int] | None = None
+    match: Span | None = None
     """The offsets of the passage word that it matches there."""
     max_marginals: dict[int, float] = {}
     """By sentence: the scorer's best score with the word there, before any pin."""
     pinned: bool = False
     share: float | None = None
     """What its own potential adds to the scorer's score."""
+    unmatched: bool = False
+    """It had to go somewhere, and the passage word at `match` is not like it."""
 
 
 class Arc(Struct, frozen=True):
@@ -65,6 +70,11 @@ class Support(Struct, frozen=True):
         return [word for word in self.words if word.sentence is not None]
 
     @property
+    def matches(self) -> set[Span]:
+        """The offsets of the passage words that its words match."""
+        return {word.match for word in self.words if word.match and not word.unmatched}
+
+    @property
     def shortfalls(self) -> dict[tuple[int, int], float]:
         """By (position, sentence): how far that max-marginal is below the best score."""
         cells = {
@@ -87,7 +97,7 @@ class Contribution(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """What one scorer adds to one option's score."""
+    """What one scorer adds to one option's final score."""
 
     scorer: str
     symbol: str
@@ -95,6 +105,7 @@ class Part(Struct, frozen=True):
     features: list[Contribution]
     """They add up to `score`. Empty for a scorer that weighs no features, such as VOTE."""
     support: Support | None
+    description: str = ""
 
 
 class Option(Struct, frozen=True):
@@ -106,3 +117,15 @@ class Option(Struct, frozen=True):
     evidence: list[int]
     """Sentence numbers, best first. It may be empty."""
     parts: list[Part]
+    anchor: int | None = None
+    """For one with no words to align, such as "no": the option whose alignment it takes."""
+    statement: str = ""
+    """The question and this option as the one sentence that a judge was given."""
+    verdict: dict[str, float] = {}
+    """The judge's probabilities of "supported", "contradicted" and "not stated"."""
+    attention: dict[int, float] = {}
+    """By sentence: where a language model looked, swayed a little by the scorers' support."""
+
+    @property
+    def matches(self) -> set[Span]:
+        return {span for part in self.parts if part.support for span in part.support.matches}

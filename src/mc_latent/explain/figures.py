@@ -12,9 +12,8 @@ from mc_latent.errors import InputError
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, PlacedArc, text_width
 from mc_latent.explain.facts import Support
 from mc_latent.explain.findings import Findings
+from mc_latent.explain.formatting import Numbers, clip
 from mc_latent.explain.grid import make_grid, worst_shortfall
-from mc_latent.explain.marks import clip
-from mc_latent.explain.numbers import Numbers
 
 _INK, _SOFT, _BLUE, _RULE = "#1b2330", "#606b7b", "#1660b8", "#e3e7ed"
 _PIXELS_PER_INCH = 120
@@ -26,7 +25,7 @@ _TEXT_AS_GIVEN = rc_context({"text.parse_math": False, "text.usetex": False})
 
 @_TEXT_AS_GIVEN
 def tree_figure(why: Findings, support: Support) -> Figure:
-    grid = make_grid(why, support)
+    grid = make_grid(why.passage, support, Numbers.to_fit(why.scores))
     layout = grid.layout
     used = sorted({word.sentence for word in support.words if word.sentence})
     labels = [_label(why, number) for number in used]
@@ -50,9 +49,10 @@ def tree_figure(why: Findings, support: Support) -> Figure:
         _write(axes, x, 13, column.text, WORD_SIZE, _INK if word.sentence else _SOFT)
         _write(axes, x, 29, column.note, LABEL_SIZE, _BLUE)
         if word.sentence:
-            axes.plot([x, x], [top, depth[word.sentence]], color=_BLUE, linewidth=1)
-            pill = {"boxstyle": "round,pad=0.4,rounding_size=0.8", "color": _BLUE}
-            _write(axes, x, depth[word.sentence], column.match, 12, "white", bbox=pill)
+            line, fill, ink = (_SOFT, "white", _SOFT) if word.unmatched else (_BLUE, _BLUE, "white")
+            axes.plot([x, x], [top, depth[word.sentence]], color=line, linewidth=1)
+            pill = {"boxstyle": "round,pad=0.4,rounding_size=0.8", "ec": line, "fc": fill}
+            _write(axes, x, depth[word.sentence], column.match, 12, ink, bbox=pill)
     return figure
 
 
@@ -82,12 +82,12 @@ def _write(
 
 @_TEXT_AS_GIVEN
 def heat_map_figure(why: Findings, support: Support, scorer: str) -> Figure:
-    grid = make_grid(why, support)
+    grid = make_grid(why.passage, support, Numbers.to_fit(why.scores))
     if not grid.rows:
         raise InputError(f"{scorer}: no word of this option has support, so there is no heat map")
     columns = [n for n, column in enumerate(grid.columns) if column.word.sentence]
     values = -np.array([[row.shortfalls.get(n, np.nan) for n in columns] for row in grid.rows])
-    worst, numbers = worst_shortfall(why, scorer), Numbers.to_fit(why.scores)
+    worst = worst_shortfall(why.support(scorer, n) for n in range(len(why.options)))
     size = 5.4 + 0.55 * len(columns), max(0.9 + 0.27 * len(grid.rows), 2.2)
     figure = Figure(size, layout="constrained")
     axes = figure.add_subplot()
@@ -96,7 +96,7 @@ def heat_map_figure(why: Findings, support: Support, scorer: str) -> Figure:
         if not np.isnan(value):
             here = grid.columns[columns[x]].word.sentence == grid.rows[y].sentence
             colour = "white" if value > -0.4 * worst else _INK
-            _write(axes, x + 0.5, y + 0.5, "●" if here else numbers.signed(value), 12, colour)
+            _write(axes, x + 0.5, y + 0.5, "●" if here else grid.numbers.signed(value), 12, colour)
     words = [grid.columns[n].text for n in columns]
     sentences = [_label(why, row.sentence) for row in grid.rows]
     axes.set_xticks(

@@ -1,6 +1,6 @@
 """All that is known about one decision. Pictures, tables and figures are functions of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_uppercase as LETTERS
 
@@ -9,6 +9,8 @@ import torch
 from mc_latent.data import Example
 from mc_latent.errors import InputError
 from mc_latent.explain.facts import Option, Pronoun, Sentence, Support
+from mc_latent.explain.marks import MarkedText
+from mc_latent.features.canonical import canonical
 from mc_latent.model.decision import best_options
 
 
@@ -32,7 +34,9 @@ class Findings:
     answerable: float | None = None
     """The probability that the passage settles the question; None if the model cannot say."""
     read: tuple[int, ...] = ()
-    """The sentences that a language model read."""
+    """The sentences that a language model or a judge read."""
+    guide: dict[int, float] = field(default_factory=dict)
+    """By sentence: a guide's probability that it holds the answer, before any option is seen."""
 
     @property
     def answer(self) -> str:
@@ -42,27 +46,45 @@ class Findings:
     def scores(self) -> list[float]:
         return [option.score for option in self.options]
 
-    @property
+    @cached_property
     def runner_up(self) -> int:
         """The best option that does not repeat the chosen one, if there is any."""
         others = [index for index in range(len(self.options)) if index != self.index]
-        chosen = self.answer.split()
-        return max(others, key=lambda n: (self.options[n].text.split() != chosen, self.scores[n]))
+        repeats = self._repeats(self.index)
+        return max(others, key=lambda n: (n not in repeats, self.scores[n]))
 
     @property
     def margin(self) -> float:
-        """The chosen option's lead over the runner-up, in probability."""
-        return self.options[self.index].probability - self.options[self.runner_up].probability
+        """The chosen option's lead over the runner-up in probability, each with its repeats."""
+        chosen, rival = (
+            sum(self.options[n].probability for n in self._repeats(index))
+            for index in (self.index, self.runner_up)
+        )
+        return max(chosen - rival, 0.0)
 
     @cached_property
     def tied(self) -> list[int]:
         """The options that share the best score; empty if the chosen one stands alone."""
         best = best_options(torch.tensor(self.scores, dtype=torch.float64)).tolist()
-        shared = (
-            best[self.runner_up]
-            and self.options[self.runner_up].text.split() != self.answer.split()
-        )
+        shared = best[self.runner_up] and self.runner_up not in self._repeats(self.index)
         return [index for index, is_best in enumerate(best) if shared and is_best]
+
+    @property
+    def is_wrong(self) -> bool:
+        """Whether the right option is known, and is neither chosen nor tied with the chosen."""
+        right = set(self.example.right_options)
+        return bool(right) and right.isdisjoint([self.index, *self.tied])
+
+    @cached_property
+    def weighed(self) -> list[str]:
+        """The parts that add to some option's score."""
+        by_part = zip(*(option.parts for option in self.options), strict=True)
+        return [parts[0].scorer for parts in by_part if any(part.score for part in parts)]
+
+    @cached_property
+    def passage(self) -> MarkedText:
+        example = self.example
+        return MarkedText(example.passage, self.sentences, self.pronouns, example.evidence)
 
     @cached_property
     def gold(self) -> list[int]:
@@ -78,8 +100,11 @@ class Findings:
 
     @property
     def read_in_part(self) -> bool:
-        """Whether a language model read some of the sentences, and not all."""
         return 0 < len(self.read) < sum(each.status != "removed" for each in self.sentences)
+
+    @property
+    def read_by(self) -> str:
+        return "judge" if any(option.verdict for option in self.options) else "language model"
 
     def option_index(self, option: int | str | None) -> int:
         """An index or a letter as an index; None is the chosen option."""
@@ -93,6 +118,11 @@ class Findings:
             raise InputError(f"no option {option!r}; use A to {letters[last]}, or 0 to {last}")
         return int(option)
 
+    def aligned_option(self, option: int | str | None) -> int:
+        """The option itself, or the one whose alignment it takes."""
+        index = self.option_index(option)
+        return index if (anchor := self.options[index].anchor) is None else anchor
+
     def supports(self, option: int | str | None = None) -> dict[str, Support]:
         """An option's alignments, by scorer."""
         parts = self.options[self.option_index(option)].parts
@@ -104,6 +134,8 @@ class Findings:
         name = scorer or self.main_scorer
         if name not in supports:
             choices = f"choose from {', '.join(supports)}" if supports else "the model has none"
+            if self.read and not supports:
+                choices = f"the {self.read_by} read all there is to read, and decided alone"
             raise InputError(f"no scorer {f'{name!r} ' if name else ''}with alignments; {choices}")
         return supports[name]
 
@@ -114,5 +146,9 @@ class Findings:
         return max(supports, key=lambda name: len(supports[name].aligned), default="")
 
     def sentence_text(self, number: int) -> str:
-        sentence = self.sentences[number - 1]
-        return self.example.passage[sentence.start : sentence.end]
+        return self.passage.sentence(number)
+
+    def _repeats(self, index: int) -> list[int]:
+        """The options that the model cannot tell from this one, itself included."""
+        places = canonical(self.example)[1]
+        return [n for n, place in enumerate(places) if place == places[index]]

@@ -1,19 +1,19 @@
 """An alignment as a grid: a column for each word, a row for each sentence that one could choose."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, Layout, lay_out, text_width
+from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, ArcLayout, lay_out, text_width
 from mc_latent.explain.facts import Arc, Support, Word
-from mc_latent.explain.findings import Findings
-from mc_latent.explain.marks import clip, graphemes, whole
-from mc_latent.explain.numbers import Numbers
+from mc_latent.explain.formatting import Numbers, clip, graphemes
+from mc_latent.explain.marks import MarkedText
 
 _OPEN_ROWS = 6
 _MAX_ROWS = 24
-_WORD_CHARACTERS = 20
+WORD_CHARACTERS = 20
 _MATCH_SIZE = 12.5
 
 
@@ -39,17 +39,18 @@ class Row(NamedTuple):
 class Grid:
     """The rows are in the passage's order. The support and the nearest misses are open."""
 
+    passage: MarkedText
     support: Support
+    numbers: Numbers
     columns: list[Column]
     rows: list[Row]
     left_out: int
-    layout: Layout
+    layout: ArcLayout
     """Its arcs run between columns."""
 
 
-def make_grid(why: Findings, support: Support) -> Grid:
-    numbers = Numbers.to_fit(why.scores)
-    columns, column_of = _columns(why, support.words, numbers)
+def make_grid(passage: MarkedText, support: Support, numbers: Numbers) -> Grid:
+    columns, column_of = _columns(passage, support.words, numbers)
     needed = [
         max(
             text_width(column.text, WORD_SIZE) + 16,
@@ -71,28 +72,29 @@ def make_grid(why: Findings, support: Support) -> Grid:
     shown = max(_OPEN_ROWS, len(used) + 2)
     kept = ranked[: max(_MAX_ROWS, shown)]
     rows = [Row(n, cells[n], n in ranked[:shown]) for n in sorted(kept)]
-    return Grid(support, columns, rows, len(ranked) - len(kept), lay_out(needed, arcs))
+    return Grid(
+        passage, support, numbers, columns, rows, len(ranked) - len(kept), lay_out(needed, arcs)
+    )
 
 
-def worst_shortfall(why: Findings, scorer: str) -> float:
-    """The pale end of a scorer's colour scale, which all options share."""
-    supports = (why.support(scorer, n) for n in range(len(why.options)))
+def worst_shortfall(supports: Iterable[Support]) -> float:
+    """The pale end of a colour scale that these alignments share."""
     return max(max(each.shortfalls.values(), default=0) for each in supports) or 1.0
 
 
 def _columns(
-    why: Findings, words: list[Word], numbers: Numbers
+    passage: MarkedText, words: list[Word], numbers: Numbers
 ) -> tuple[list[Column], dict[int, int]]:
     """The columns, and each position's. A grapheme's tokens share one unless several are tied."""
     columns: list[Column] = []
     column_of: dict[int, int] = {}
     for group in _joined(words):
-        text = clip("".join(words[position].text for position in group), _WORD_CHARACTERS)
+        text = clip("".join(words[position].text for position in group), WORD_CHARACTERS)
         column_of |= dict.fromkeys(group, len(columns))
         for position in [each for each in group if words[each].sentence] or group[:1]:
             word, column_of[position] = words[position], len(columns)
             note = _noted(word.frame, word, numbers)
-            columns.append(Column(position, word, text, _match(why, word), note))
+            columns.append(Column(position, word, text, _match(passage, word), note))
     return columns, column_of
 
 
@@ -109,11 +111,11 @@ def _joined(words: list[Word]) -> list[list[int]]:
     return groups
 
 
-def _match(why: Findings, word: Word) -> str:
+def _match(passage: MarkedText, word: Word) -> str:
     if not (word.match and word.sentence):
         return str(word.sentence or "")
-    start, end = whole(why, why.sentences[word.sentence - 1], word.match)
-    return clip(why.example.passage[start:end], _WORD_CHARACTERS)
+    text = clip(passage.text[slice(*passage.whole(word.sentence, word.match))], WORD_CHARACTERS)
+    return f"≠ {text}" if word.unmatched else text
 
 
 def _noted(label: str, scored: Word | Arc, numbers: Numbers) -> str:

@@ -1,58 +1,16 @@
-"""The picture: HTML and SVG in which radio buttons and CSS do what scripts usually do."""
+"""The picture of an answer: its options, bars, passage and alignments."""
 
-import re
-from functools import cache
-from string import ascii_uppercase as LETTERS
-from typing import Any
+from itertools import groupby
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
-
-from mc_latent.explain import marks
-from mc_latent.explain.arcs import PlacedArc
-from mc_latent.explain.comparison import compare, decisive, rival_of
+from mc_latent.explain.comparison import compare, rival_of, what_decided
+from mc_latent.explain.facts import Sentence
 from mc_latent.explain.findings import Findings
+from mc_latent.explain.formatting import Numbers
 from mc_latent.explain.grid import make_grid, worst_shortfall
-from mc_latent.explain.numbers import Numbers, percent
-from mc_latent.explain.terminal import as_text
+from mc_latent.explain.rendering import render
 
-_CORNER = 7
-
-
-@cache
-def templates() -> Environment:
-    """Every value that a template prints is escaped."""
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        auto_reload=False,
-    )
-    environment.filters.update(
-        percent=percent, clip=marks.clip, preformatted=_preformatted, set=set
-    )
-    environment.globals.update(
-        LETTERS=LETTERS,
-        marks=marks,
-        arc_path=_arc_path,
-        rival_of=rival_of,
-        decisive=decisive,
-        asset=asset,
-    )
-    # On anything that takes focus: otherwise JupyterLab keeps the arrow and Enter keys for itself.
-    environment.globals["OWN_KEYS"] = "data-lm-suppress-shortcuts"
-    return environment
-
-
-@cache
-def asset(name: str) -> Markup:
-    """A style sheet or script from the templates' folder."""
-    return Markup(templates().get_template(name).render())
-
-
-def render(template: str, **values: Any) -> str:
-    # A blank line would end the HTML block in Markdown, and indentation is a third of the size.
-    return re.sub(r"(?<=>)\n\s*(?=<)", "", templates().get_template(template).render(values))
+_SHOWN_WHOLE = 1_500
+"""Characters. A longer passage opens only the sentences that matter."""
 
 
 def body(why: Findings, editable: bool = False, empty_folds: bool = False) -> str:
@@ -61,44 +19,49 @@ def body(why: Findings, editable: bool = False, empty_folds: bool = False) -> st
     `editable` adds what the widget listens to. `empty_folds` leaves the folded sentences to the
     report, which holds them once for all of a passage's questions.
     """
-    options = range(len(why.options))
+    options, numbers = range(len(why.options)), Numbers.to_fit(why.scores)
     comparisons = [compare(why, option) for option in options]
-    leads = [
-        abs(row.lead) for rows in comparisons for each in rows for row in (each, *each.features)
-    ]
+    rows = [row for each in comparisons for row in each.values()]
+    supports, leads = why.supports(), {k: row.lead for k, row in comparisons[why.index].items()}
     return render(
         "picture.html",
         why=why,
         editable=editable,
         empty_folds=empty_folds,
-        numbers=Numbers.to_fit(why.scores),
-        comparisons=comparisons,
-        longest_lead=max(leads) or 1,
-        grids=[
-            {name: make_grid(why, each) for name, each in why.supports(n).items()} for n in options
+        numbers=numbers,
+        runs=runs(why, open_edited=not editable),
+        comparisons=[
+            (rival_of(why, n), each.values(), what_decided(each.values()))
+            for n, each in enumerate(comparisons)
         ],
-        scales={name: worst_shortfall(why, name) for name in why.supports()},
+        longest_lead=max(
+            (abs(each.lead) for row in rows for each in (row, *row.features)), default=0
+        )
+        or 1,
+        grids=[
+            {name: make_grid(why.passage, each, numbers) for name, each in why.supports(n).items()}
+            for n in options
+        ],
+        scales={name: worst_shortfall(why.support(name, n) for n in options) for name in supports},
+        first_tab=max(
+            supports,
+            key=lambda name: (bool(supports[name].aligned), leads.get(name, 0)),
+            default="",
+        ),
     )
 
 
-def fragment(why: Findings) -> str:
-    """For a notebook or another page. Where styles are stripped, the text form shows instead."""
-    return render("fragment.html", picture=Markup(body(why)), text=as_text(why))
+def runs(why: Findings, open_edited: bool = True) -> list[tuple[list[Sentence], bool]]:
+    """The whole passage as runs of sentences, and whether each is folded until asked for.
 
-
-def page(why: Findings) -> str:
-    return render("page.html", title=why.example.question, picture=Markup(body(why)))
-
-
-def _preformatted(text: str) -> Markup:
-    """For a <pre>. A blank line would end the block in Markdown, and sanitisers escape <br>."""
-    return escape(text).replace("\n", Markup("&#10;"))
-
-
-def _arc_path(placed: PlacedArc, base: float) -> str:
-    """Up, across and down with round corners, then an arrowhead."""
-    turn = _CORNER if placed.end > placed.start else -_CORNER
-    return (
-        f"M{placed.start:g} {base:g}v{_CORNER - placed.height:g}q0 -{_CORNER} {turn} -{_CORNER}"
-        f"H{placed.end - turn:g}q{turn} 0 {turn} {_CORNER}V{base - 1:g}l-2.5 -4.5m5 0l-2.5 4.5"
-    )
+    The widget leaves an edited sentence in its fold, so that it stays under the pointer.
+    """
+    if len(why.example.passage) <= _SHOWN_WHOLE:
+        return [(why.sentences, False)]
+    wanted = {n + step for n in why.options[why.index].evidence for step in (-1, 0, 1)}
+    wanted.update(why.gold, *(option.evidence for option in why.options))
+    wanted.update(why.read if why.read_in_part else ())
+    wanted.update(each.number for each in why.sentences if open_edited and each.status)
+    groups = groupby(why.sentences, lambda each: each.number in wanted)
+    found = ((shown, list(group)) for shown, group in groups)
+    return [(run, not shown and len(run) > 1) for shown, run in found]

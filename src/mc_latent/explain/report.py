@@ -9,8 +9,8 @@ from typing import Any
 from mc_latent.data import Example, table_lines
 from mc_latent.explain.entries import Entry, Grade, addresses, entry_of, outcomes, record, summaries
 from mc_latent.explain.findings import Findings
-from mc_latent.explain.marks import runs
-from mc_latent.explain.picture import asset, body, render
+from mc_latent.explain.picture import body, runs
+from mc_latent.explain.rendering import asset, render
 
 Test = Callable[[Sequence[Example], Sequence[float], Sequence[float]], Any]
 """From two models' credits to their `difference`, `interval`, `wins`, `losses` and `mcnemar_p`."""
@@ -33,10 +33,8 @@ def report_html(
     passages = {text: n for n, text in enumerate(dict.fromkeys(e.example.passage for e in entries))}
     names, script = addresses(entries), asset("report.js")
     most_options = max((len(entry.example.options) for entry in entries), default=0)
-    header, *lines = table_lines(
-        record(entry, name, models, most_options)
-        for entry, name in zip(entries, names, strict=True)
-    )
+    records = (record(*pair, models, most_options) for pair in zip(entries, names, strict=True))
+    header, *lines = table_lines(records, as_typed=True)
     rows = [
         _row(entry) | {"name": name, "passage": passages[entry.example.passage], "csv": line}
         for entry, name, line in zip(entries, names, lines, strict=True)
@@ -66,7 +64,7 @@ class _Stories:
         self._numbers: dict[Any, int] = {}
 
     def add(self, why: Findings) -> int | None:
-        if not any(run.folded for run in runs(why)):
+        if not any(folded for _, folded in runs(why)):
             return None
         key = why.example.passage, tuple(why.sentences), tuple(why.pronouns)
         if key not in self._numbers:

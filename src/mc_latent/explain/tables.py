@@ -15,12 +15,14 @@ Rows = Iterator[tuple[Any, ...]]
 
 
 def _parts(why: Findings) -> Iterator[tuple[str, Part]]:
+    """Those that have a bar in the picture."""
     for letter, option in zip(LETTERS, why.options, strict=False):
-        yield from ((letter, part) for part in option.parts)
+        yield from ((letter, p) for p in option.parts if p.scorer in (*why.weighed, *why.off))
 
 
 def _supports(why: Findings) -> Iterator[tuple[str, str, Support]]:
-    return ((letter, part.scorer, part.support) for letter, part in _parts(why) if part.support)
+    for letter in LETTERS[: len(why.options)]:
+        yield from ((letter, *each) for each in why.supports(letter).items())
 
 
 def _options(why: Findings) -> Rows:
@@ -45,7 +47,7 @@ def _alignments(why: Findings) -> Rows:
         for position, word in enumerate(support.words):
             if word.sentence is not None:
                 match = why.example.passage[slice(*word.match)] if word.match else None
-                place = word.sentence, match, word.share
+                place = word.sentence, match, word.share, word.unmatched
                 yield letter, scorer, position, word.text, word.frame or None, *place
 
 
@@ -68,17 +70,35 @@ def _sentences(why: Findings) -> Rows:
     gold, read = set(why.gold), set(why.read)
     for each in why.sentences:
         number = each.number
-        yield *astuple(each), why.sentence_text(number), number in gold, number in read
+        yield (
+            *astuple(each),
+            why.sentence_text(number),
+            number in gold,
+            number in read,
+            why.guide.get(number),
+        )
+
+
+def _verdicts(why: Findings) -> Rows:
+    for letter, option in zip(LETTERS, why.options, strict=False):
+        yield from ((letter, option.statement, *each) for each in option.verdict.items())
+
+
+def _attention(why: Findings) -> Rows:
+    for letter, option in zip(LETTERS, why.options, strict=False):
+        yield from ((letter, *each) for each in option.attention.items())
 
 
 _TABLES = {
     "options": (_options, "option text score probability chosen right evidence"),
     "scorers": (_scorers, "option scorer score"),
     "features": (_features, "option scorer table feature group score description"),
-    "alignments": (_alignments, "option scorer position word frame sentence match share"),
+    "alignments": (_alignments, "option scorer position word frame sentence match share unmatched"),
     "arcs": (_arcs, "option scorer position word head label share"),
     "max_marginals": (_max_marginals, "option scorer position word sentence score shortfall"),
-    "sentences": (_sentences, "sentence start end status text gold read"),
+    "sentences": (_sentences, "sentence start end status source text gold read guide"),
+    "verdicts": (_verdicts, "option statement verdict probability"),
+    "attention": (_attention, "option sentence share"),
 }
 
 

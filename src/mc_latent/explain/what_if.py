@@ -1,7 +1,8 @@
 """Change one thing about a question or its alignments, and infer again."""
 
 import operator
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from string import ascii_uppercase as LETTERS
@@ -9,10 +10,10 @@ from typing import Any
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError, import_extra
+from mc_latent.explain.calls import Call, aligned_words, as_python, named, refusing, scoped
 from mc_latent.explain.edits import Edits
 from mc_latent.explain.explaining import explain
 from mc_latent.explain.explanation import Explanation
-from mc_latent.explain.steps import Step, aligned_words, as_python, refusing, scoped
 from mc_latent.model.answerer import Answerer
 from mc_latent.model.decision import Decision
 from mc_latent.text.document import Document
@@ -31,7 +32,7 @@ class WhatIf(Explanation):
     _reader: Answerer = field(kw_only=True)
     _parsed: Mapping[str, Document] = field(kw_only=True)
     _edits: Edits = field(kw_only=True)
-    _steps: tuple[Step, ...] = field(kw_only=True, default=())
+    _calls: tuple[Call, ...] = field(kw_only=True, default=())
     _unedited: "WhatIf | None" = field(kw_only=True, default=None)
 
     @classmethod
@@ -64,14 +65,14 @@ class WhatIf(Explanation):
         sentence = self._sentence(sentence)
         found = aligned_words(self, word, scorer, option)
         pins = {key: sentence for key, each in found.items() if sentence in each.max_marginals}
-        text = next(iter(found.values())).text
+        text, word = named(self, found, word, scorer, option)
         if not pins:
             choices = sorted({number for each in found.values() for number in each.max_marginals})
             raise InputError(f"{text!r} cannot be in sentence {sentence}; choose from {choices}")
-        step = scoped(
+        call = scoped(
             self, f"pin “{text}” to sentence {sentence}", "pin", (word, sentence), scorer, option
         )
-        return self._with_pins({**self._edits.pins, **pins}, step)
+        return self._with_pins({**self._edits.pins, **pins}, call)
 
     def unpin(
         self, word: str | int, *, scorer: str | None = None, option: int | str | None = None
@@ -79,7 +80,7 @@ class WhatIf(Explanation):
         """Let a pinned word move again."""
         found = aligned_words(self, word, scorer, option)
         pins = {key: sentence for key, sentence in self._edits.pins.items() if key not in found}
-        text = next(iter(found.values())).text
+        text, word = named(self, found, word, scorer, option)
         return self._with_pins(
             pins, scoped(self, f"unpin “{text}”", "unpin", (word,), scorer, option)
         )
@@ -91,32 +92,30 @@ class WhatIf(Explanation):
         if rank not in range(1, MAX_RANK + 1):
             raise InputError(f"the rank must be from 1 to {MAX_RANK:,}, not {rank!r}")
         self.support(scorer, option)
-        key = scorer or self.main_scorer, self.option_index(option)
+        key = scorer or self.main_scorer, self.aligned_option(option)
         if rank == self._edits.ranks.get(key, 1):
             return self
-        step = scoped(self, f"take alignment {rank}", "alternative", (rank,), *key)
-        edited = self._then(step, ranks={**self._edits.ranks, key: int(rank)})
-        # Stepping through the ranks is one edit, not a growing list of them.
-        others = [
-            each
-            for each in self._steps
-            if each.method != step.method or each.keywords != step.keywords
-        ]
-        return edited._listing([*others, step] if rank > 1 else others)
+        call = scoped(self, f"take alignment {rank}", "alternative", (rank,), *key)
+        ranks = {**self._edits.ranks, key: int(rank)}
+        return self._then(call, ranks={key: rank for key, rank in ranks.items() if rank > 1})
 
     def forbid(self, sentence: int) -> "WhatIf":
-        """No word may take this sentence as support, but it stays in the passage."""
+        """No word may take this sentence as support, and no language model or judge reads it.
+
+        A word found nowhere else loses its variable. Features of a whole option, such as h_g's,
+        still read the sentence and keep their values.
+        """
         sentence = self._sentence(sentence)
         if sentence in self._edits.removed:
             return self
-        step = Step(f"forbid sentence {sentence}", "forbid", (sentence,))
-        return self._then(step, forbidden=self._edits.forbidden | {sentence})
+        call = Call(f"forbid sentence {sentence}", "forbid", (sentence,))
+        return self._then(call, forbidden=self._edits.forbidden | {sentence})
 
     def remove(self, sentence: int) -> "WhatIf":
         """Read the passage without this sentence. The others keep their numbers."""
         sentence = self._sentence(sentence)
-        step = Step(f"remove sentence {sentence}", "remove", (sentence,))
-        return self._then(step, removed=self._edits.removed | {sentence})
+        call = Call(f"remove sentence {sentence}", "remove", (sentence,))
+        return self._then(call, removed=self._edits.removed | {sentence})
 
     def reword(
         self, question: str | None = None, options: Mapping[Any, str] | None = None
@@ -138,41 +137,57 @@ class WhatIf(Explanation):
             return self
         if self._edits.pins or self._edits.ranks:
             notes.append("drop the pins and ranks")
-        step = Step(
+        call = Call(
             ", ".join(notes), "reword", (), {"question": question, "options": changed or None}
         )
         asked = example.question if question is None else question
         # Gold evidence is for the answer, and goes with it.
         gold = example.evidence if question is None and answer == example.answer else ()
-        with refusing(step.note):
+        with refusing(call.note):
             example = replace(
                 example, question=asked, options=tuple(texts), answer=answer, evidence=gold
             )
-        return self._then(step, example, pins={}, ranks={})
+        return self._then(call, example, pins={}, ranks={})
 
     def turn_off(self, scorer: str) -> "WhatIf":
-        """Leave a scorer, or "vote", out of the sum."""
+        """Leave a part out of the sum. Nothing is retrained or recalibrated.
+
+        VOTE and the wording rules go by the scorers that are left. A scorer that is off still
+        chooses what a language model or a judge reads.
+        """
         off = self._edits.off | {self._scorer(scorer)}
-        return self._then(Step(f"turn off {scorer}", "turn_off", (scorer,)), off=off)
+        return self._then(Call(f"turn off {scorer}", "turn_off", (scorer,)), off=off)
 
     def turn_on(self, scorer: str) -> "WhatIf":
         off = self._edits.off - {self._scorer(scorer)}
-        return self._then(Step(f"turn on {scorer}", "turn_on", (scorer,)), off=off)
+        return self._then(Call(f"turn on {scorer}", "turn_on", (scorer,)), off=off)
 
     def without_edit(self, index: int) -> "WhatIf":
         """Take back `edits[index]`, and keep those before and after it."""
-        steps = list(self._steps)
-        if self._unedited is None or index not in range(-len(steps), len(steps)):
-            raise InputError(f"no edit {index!r}; there are {len(steps)}, counted from 0")
+        calls = list(self._calls)
+        if self._unedited is None or index not in range(-len(calls), len(calls)):
+            raise InputError(f"no edit {index!r}; there are {len(calls)}, counted from 0")
         why = self._unedited
-        with refusing(f"take back the edit to {steps.pop(index).note}"):
-            for step in steps:
-                why = why._again(step)
+        with refusing(f"take back the edit to {calls.pop(index).note}"):
+            for call in calls:
+                why = why._again(call)
         return why
 
     def to_python(self, name: str = "why") -> str:
         """The edits as an expression that makes them again, on an explanation called `name`."""
-        return as_python(name, self._steps)
+        start = (self._unedited or self).example
+        check = Call("", "about", (start.question, _checksum(start)))
+        return as_python(name, [check, *self._calls] if self._calls else [])
+
+    def about(self, question: str, checksum: str) -> "WhatIf":
+        """Itself, if it is of the question that `to_python`'s edits were made on."""
+        if (question, checksum) != (self.example.question, _checksum(self.example)):
+            other = "another passage or other options" if question == self.example.question else ""
+            raise InputError(
+                f"these edits are for {question!r}, and this explanation is of "
+                f"{other or repr(self.example.question)}"
+            )
+        return self
 
     def to_example(self, answer: int | str | None = None) -> Example:
         """The question with the right option's pinned sentences as gold evidence, for `fit`.
@@ -182,7 +197,8 @@ class WhatIf(Explanation):
         right = self.example.answer if answer is None else self.option_index(answer)
         if right is None:
             raise InputError('the right option is unknown; give it, as in to_example(answer="B")')
-        pinned = {number for (_, option, _), number in self._edits.pins.items() if option == right}
+        own = self.aligned_option(right)
+        pinned = {number for (_, option, _), number in self._edits.pins.items() if option == own}
         if not pinned:
             raise InputError(f"no word is pinned for the right option, {LETTERS[right]}")
         spans = tuple((each.start, each.end) for each in self.sentences if each.number in pinned)
@@ -190,9 +206,9 @@ class WhatIf(Explanation):
 
     @property
     def scorers(self) -> dict[str, bool]:
-        """Each scorer's name, and whether it is on."""
-        names = [*(part.scorer for part in self.options[0].parts), *sorted(self._edits.off)]
-        return {name: name not in self._edits.off for name in names}
+        """Each part that counts or was turned off, and whether it is on."""
+        names = (part.scorer for part in self.options[0].parts)
+        return {name: name not in self.off for name in names if name in (*self.weighed, *self.off)}
 
     def widget(self) -> Any:
         """These edits by mouse and keyboard, in Jupyter."""
@@ -201,14 +217,23 @@ class WhatIf(Explanation):
 
         return WhatIfWidget(self)
 
-    def _then(self, step: Step, example: Example | None = None, **changes: Any) -> "WhatIf":
+    def _then(self, call: Call, example: Example | None = None, **changes: Any) -> "WhatIf":
         edits = replace(self._edits, **changes)
         if example is None and edits == self._edits:
             return self
-        with refusing(step.note):
+        with refusing(call.note):
             self._check(edits)
             edited = self.of(self._reader, example or self.example, self._parsed, edits)
-        return replace(edited, _unedited=self._unedited or self)._listing([*self._steps, step])
+        # A rank is listed only while it holds: a pin undoes it, and so does the next rank.
+        calls = [each for each in (*self._calls, call) if each.holds(edits)]
+        unedited = self._unedited or self
+        return replace(
+            edited,
+            edits=tuple(each.note for each in calls),
+            scores_before=tuple(unedited.scores) if calls else (),
+            _calls=tuple(calls),
+            _unedited=unedited,
+        )
 
     def _check(self, edits: Edits) -> None:
         if len(edits.removed) == len(self.sentences):
@@ -217,24 +242,19 @@ class WhatIf(Explanation):
             if scorer not in edits.off and sentence in edits.forbidden | edits.removed:
                 raise InputError(f"a word is pinned to sentence {sentence}; unpin first")
 
-    def _listing(self, steps: Sequence[Step]) -> "WhatIf":
-        before = tuple((self._unedited or self).scores) if steps else ()
-        notes = tuple(step.note for step in steps)
-        return replace(self, edits=notes, scores_before=before, _steps=tuple(steps))
-
-    def _again(self, step: Step) -> "WhatIf":
+    def _again(self, call: Call) -> "WhatIf":
         with suppress(InputError):
-            edited = getattr(self, step.method)(*step.arguments, **step.keywords)
+            edited = getattr(self, call.method)(*call.arguments, **call.keywords)
             # Without an earlier rewording, a position can be that of another word.
-            if edited is self or step.method != "pin" or edited.edits[-1] == step.note:
+            if edited is self or call.method != "pin" or edited.edits[-1] == call.note:
                 return edited
-        raise InputError(f"the edit to {step.note} rests on it; take that back first")
+        raise InputError(f"the edit to {call.note} rests on it; take that back first")
 
-    def _with_pins(self, pins: Mapping[tuple[str, int, int], int], step: Step) -> "WhatIf":
+    def _with_pins(self, pins: Mapping[tuple[str, int, int], int], call: Call) -> "WhatIf":
         """An alignment whose pins change goes back to its best."""
         moved = {key[:2] for key, _ in pins.items() ^ self._edits.pins.items()}
         ranks = {key: rank for key, rank in self._edits.ranks.items() if key not in moved}
-        return self._then(step, pins=pins, ranks=ranks)
+        return self._then(call, pins=pins, ranks=ranks)
 
     def _sentence(self, number: int) -> int:
         if number not in range(1, len(self.sentences) + 1):
@@ -242,6 +262,10 @@ class WhatIf(Explanation):
         return operator.index(number)
 
     def _scorer(self, name: str) -> str:
-        if name not in self.scorers:
-            raise InputError(f"no scorer {name!r}; choose from {', '.join(self.scorers)}")
+        if name not in (names := [part.scorer for part in self.options[0].parts]):
+            raise InputError(f"no scorer {name!r}; choose from {', '.join(names)}")
         return name
+
+
+def _checksum(example: Example) -> str:
+    return f"{zlib.crc32(ascii((example.passage, *example.options)).encode()):08x}"

@@ -9,7 +9,8 @@ from traitlets import Unicode
 
 from mc_latent.errors import InputError
 from mc_latent.explain.explanation import Explanation
-from mc_latent.explain.picture import asset, body, render
+from mc_latent.explain.picture import body
+from mc_latent.explain.rendering import asset, render
 
 _EDITS = (
     *("pin", "unpin", "alternative", "forbid", "remove", "reword"),
@@ -28,6 +29,9 @@ class WhatIfWidget(AnyWidget, Generic[Editable]):
     _esm = str(asset("widget.js"))
     _css = str(asset("picture.css") + asset("widget.css"))
     html = Unicode().tag(sync=True)
+    page = Unicode().tag(sync=True)
+    """The browser page that it was last shown in. Once that is reloaded, JupyterLab no longer
+    updates the copy, so the widget takes no edits until it is shown again."""
 
     def __init__(self, start: Editable) -> None:
         super().__init__()
@@ -62,6 +66,7 @@ class WhatIfWidget(AnyWidget, Generic[Editable]):
     def _ipython_display_(self) -> None:
         view, metadata = self._repr_mimebundle_()  # type: ignore[misc]
         display({**view, "text/plain": ""}, metadata=metadata, raw=True)
+        self.page = ""
         self._copy = self._copy or DisplayHandle()
         self._copy.display(self._plain(), raw=True)
 
@@ -82,7 +87,6 @@ class WhatIfWidget(AnyWidget, Generic[Editable]):
             why=self.current,
             picture=Markup(body(self.current, editable=True)),
             undoable=len(self._history) > 1,
-            resettable=self.current is not self._history[0],
             name=self.model_id,
         )
         if self._copy:

@@ -24,6 +24,7 @@ class FrameScorer(LatentScorer):
 
     name = "frame"
     symbol = "h_f"
+    description = "Finds a sentence for each event in the question, with its participants."
     span: ClassVar[Span] = "q"
 
     def __init__(
@@ -41,4 +42,5 @@ class AnswerFrameScorer(FrameScorer):
 
     name = "answer_frame"
     symbol = "h'_f"
+    description = "Finds a sentence for each event in the option, with its participants."
     span = "a"

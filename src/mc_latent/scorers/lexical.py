@@ -16,6 +16,7 @@ class LexicalScorer(OptionScorer):
 
     name = "lexical"
     symbol = "h_g"
+    description = "Compares the words of question and option with the whole passage."
 
     def __init__(
         self,

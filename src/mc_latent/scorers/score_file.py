@@ -42,6 +42,7 @@ class ScoreFileScorer(OptionScorer):
 
     name = "score_file"
     symbol = "file"
+    description = "Another system's scores, read from a file."
 
     def __init__(
         self,

@@ -40,6 +40,7 @@ class SmithScorer(_Matcher):
 
     name = "smith"
     symbol = "Smith"
+    description = "Smith et al.'s word matching, in a window that slides over the passage."
 
     def __init__(
         self,
@@ -73,6 +74,7 @@ class SlidingWindowScorer(_Matcher):
 
     name = "sliding_window"
     symbol = "SW"
+    description = "Counts shared words in a window that slides over the passage."
 
     def __init__(self, *, distance: float = 1.0, fixed: bool = False) -> None:
         super().__init__(RICHARDSON, [1.0, distance], fixed, stemming=False)

@@ -60,6 +60,7 @@ class QuestionTreeScorer(_TreeScorer):
 
     name = "question_tree"
     symbol = "h_t"
+    description = "Finds a sentence for each word of the question, along its parse tree."
     span = "q"
 
 
@@ -68,4 +69,5 @@ class AnswerTreeScorer(_TreeScorer):
 
     name = "answer_tree"
     symbol = "h'_t"
+    description = "Finds a sentence for each word of the option, along its parse tree."
     span = "a"

@@ -38,7 +38,8 @@ def run(arguments: Namespace) -> None:
     from tqdm.auto import tqdm
 
     from mc_latent.experiments.significance import compare
-    from mc_latent.explain.picture import page
+    from mc_latent.explain.picture import body
+    from mc_latent.explain.rendering import page
     from mc_latent.explain.report import report_html
     from mc_latent.explain.what_if import WhatIf
     from mc_latent.reader import DEFAULT_MODEL
@@ -63,6 +64,6 @@ def run(arguments: Namespace) -> None:
             for number, (why,) in enumerate(questions):
                 file.write(("─" * width + "\n" if number else "") + why.to_text(width) + "\n")
         elif len(examples) == len(readers) == 1:
-            file.write(page(next(questions)[0]))
+            file.write(page(body(next(questions)[0]), examples[0].question))
         else:
             file.write(report_html(Path(arguments.file).name, names, questions, credit, compare))

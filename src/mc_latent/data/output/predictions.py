@@ -27,6 +27,12 @@ _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".feather", ".arrow", ".zip", ".bz2", "
 # OWASP's list of what starts a formula, with the full-width forms.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\0]*[-=+@－＝＋＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9,]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?%?")
+# Digits, signs and the words of dates and times, but no quotation mark, which would end the text.
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_CONVERTED = re.compile(
+    rf"(?=.{{,40}}\Z)(?:\s*(?:true|false)\s*|(?=.*\d)(?:[-\d .,:/%()+$€£¥etz]|[ap]m|{_MONTH})++)",
+    re.IGNORECASE,
+)
 # Legal inside a JSON string, but str.splitlines and some editors break the line there.
 _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")
 
@@ -79,8 +85,11 @@ def output_format(output: str | Path | None) -> tuple[str, bool]:
     return suffix, is_compressed
 
 
-def table_lines(records: Records, delimiter: str = ",") -> Iterator[str]:
+def table_lines(records: Records, delimiter: str = ",", as_typed: bool = False) -> Iterator[str]:
     """The header and then each record, as CSV lines in which no text is a formula.
+
+    `as_typed` is for a file that only spreadsheets open. They turn 007 into 7 and 1/2 into a date
+    even in quotes, so such text is written as ="007".
 
     >>> list(table_lines([{"answer": "=1"}, {"answer": "-5", "scores": [0.5]}]))
     ['"answer","scores"\\r\\n', '"\\'=1",""\\r\\n', '"-5","[0.5]"\\r\\n']
@@ -90,7 +99,7 @@ def table_lines(records: Records, delimiter: str = ",") -> Iterator[str]:
             line = io.StringIO(newline="")
             # Quoted text stays one cell in a spreadsheet that also splits at semicolons.
             writer = csv.writer(line, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-            writer.writerow(map(_guarded, cells))
+            writer.writerow(map(_as_typed if as_typed else _guarded, cells))
             yield line.getvalue()
 
 
@@ -114,6 +123,10 @@ def _to_json(value: Any) -> str:
 def _cells(record: Mapping[str, Any], header: Sequence[str]) -> list[Any]:
     values = map(record.get, header)
     return [_to_json(value) if isinstance(value, list | dict) else value for value in values]
+
+
+def _as_typed(cell: Any) -> Any:
+    return f'="{cell}"' if isinstance(cell, str) and _CONVERTED.fullmatch(cell) else _guarded(cell)
 
 
 def _guarded(cell: Any) -> Any:

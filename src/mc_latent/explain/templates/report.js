@@ -1,6 +1,6 @@
 // The address holds the view: #QUESTION_ID?class=who&wrong=on. Each change is a step for Back.
 const data = JSON.parse(document.querySelector("#data").textContent);
-const [bar, filters, list, missing] = [".r-top", ".r-filters", ".r-questions", ".r-missing"]
+const [bar, filters, list, missing, empty] = [".r-top", ".r-filters", ".r-questions", ".r-missing", ".r-empty"]
   .map((selector) => document.querySelector(selector));
 const fields = [...filters.querySelectorAll("[name]")];
 const cards = [...document.querySelectorAll("button[name]")];
@@ -20,12 +20,13 @@ const questions = data.questions.map((question, place) => ({
   ...question,
   element: list.children[place],
   text: question.texts.map(plain).join("\n"),
-  picks: new Map(), // "model.option" or "model.scorer" -> the radio button's value
+  picks: new Map(), // What differs from the picture as drawn: a radio group's value, or a bar's 0 or 1.
 }));
 const named = new Map(questions.map((question) => [question.name, question]));
 const owners = new Map(questions.map((question) => [question.element, question]));
 const ownerOf = (element) => owners.get(element.closest(".r-questions > details"));
-let opened = []; // The last opened comes first, and gives the address its name.
+let opened = []; // The one in use comes first, and gives the address its name.
+let linked = null; // A link's question shows whatever the filters say, until they change.
 let shown = [];
 let order = "";
 let saved = "";
@@ -38,38 +39,66 @@ function settings() {
   ]);
 }
 
-function filter() {
-  const view = settings();
+function tests(view) {
   const sought = plain(view.text ?? "");
   const found = passages.map((passage) => passage.includes(sought));
+  return Object.entries({
+    class: (question) => question.classes.includes(view.class),
+    outcome: (question) => view.outcome.split(" ").includes(question.outcome),
+    wrong: (question) => question.results.includes("wrong"),
+    tie: (question) => question.results.includes("tie"),
+    differ: (question) => question.differ,
+    evidence: (question) => question.evidence.some((each) => EVIDENCE[view.evidence].includes(each)),
+    least: (question) => question.points >= Number(view.least),
+    most: (question) => question.points <= Number(view.most),
+    text: (question) => found[question.passage] || question.text.includes(sought),
+  }).filter(([name]) => view[name]);
+}
+
+function labelOf(name) {
+  const card = cards.find((each) => each.name === name && each.ariaPressed === "true");
+  if (card) return card.firstChild.firstChild?.textContent ?? card.firstChild.textContent.trim();
+  const field = filters.elements[name];
+  if (field.type === "checkbox") return field.labels[0].textContent;
+  return field.selectedOptions?.[0].text ?? `${field.ariaLabel}: ${field.value}`;
+}
+
+function filter() {
+  const view = settings();
+  const active = tests(view);
   const sorted = questions.toSorted(ORDERS[view.order] ?? (() => 0));
   if (order !== (view.order ?? "")) for (const { element } of sorted) list.append(element);
   order = view.order ?? "";
   for (const question of questions) {
-    question.element.hidden = !(
-      question.classes.includes(view.class ?? "all") &&
-      (!view.outcome || question.outcome === view.outcome) &&
-      (!view.wrong || question.results.includes("wrong")) &&
-      (!view.tie || question.results.includes("tie")) &&
-      (!view.differ || question.differ) &&
-      (!view.evidence || question.evidence.some((each) => EVIDENCE[view.evidence].includes(each))) &&
-      question.points >= Number(view.least ?? 0) &&
-      question.points <= Number(view.most ?? 100) &&
-      (found[question.passage] || question.text.includes(sought))
-    );
+    question.element.hidden = question !== linked && !active.every(([, passes]) => passes(question));
   }
   shown = sorted.filter((question) => !question.element.hidden);
   filters.querySelector("output").value = `${shown.length} of ${questions.length}`;
+  const kept = active.map(([name, passes]) => `“${labelOf(name)}” keeps ${questions.filter(passes).length}`);
+  empty.textContent = shown.length ? "" : `No question passes every filter: ${kept.join(", ")}.`;
 }
 
-function address() {
-  const visible = opened.filter((question) => !question.element.hidden);
+function address(visible = opened.filter((question) => !question.element.hidden)) {
   const query = new URLSearchParams(settings());
   for (const { name } of visible.slice(1)) query.append("open", name);
   for (const { name, picks } of visible) {
     for (const [key, value] of picks) query.append("pick", `${key}.${value}.${name}`);
   }
   return `#${encodeURIComponent(visible[0]?.name ?? "")}${query.size ? `?${query}` : ""}`;
+}
+
+function refilter(run = null) {
+  linked = null;
+  filter();
+  save(run);
+}
+
+// Reading another open question is no step for Back, but a reload should land on it.
+function turnTo(question) {
+  if (!opened.includes(question)) return;
+  opened = [question, ...opened.filter((each) => each !== question)];
+  saved = address();
+  history.replaceState(history.state, "", saved);
 }
 
 // A run of keystrokes in one box, or of arrow keys in one picture, is one step.
@@ -105,6 +134,7 @@ async function restore() {
     const [, key, value, owner] = pick.match(/^(\d+\.\w+)\.(\d+)\.(.*)/s) ?? [];
     named.get(owner)?.picks.set(key, value);
   }
+  linked = named.get(name);
   filter();
   saved = address();
   missing.textContent = name && !named.has(name) ? `No question in this report has the id ${name}.` : "";
@@ -128,9 +158,18 @@ async function draw(question) {
     const picked = question.picks.get(keyOf(radio));
     radio.checked = picked ? radio.value === picked : radio.defaultChecked;
   }
+  for (const each of barsOf(question.element)) {
+    each.dataset.drawn ??= Number(each.open);
+    each.open = (question.picks.get(keyOf(each)) ?? each.dataset.drawn) === "1";
+  }
 }
 
-const keyOf = (radio) => `${radio.closest("[data-model]").dataset.model}.${radio.name}`;
+const barsOf = (element) => [...element.querySelectorAll(".m-split details")];
+
+function keyOf(control) {
+  const picture = control.closest("[data-model]");
+  return `${picture.dataset.model}.${control.name || `bar${barsOf(picture).indexOf(control)}`}`;
+}
 
 async function unfold(fold) {
   const story = document.createElement("template");
@@ -151,17 +190,19 @@ for (const card of cards) {
   card.addEventListener("click", () => {
     const value = card.ariaPressed === "true" ? "all" : card.value;
     for (const other of cards) if (other.name === card.name) other.ariaPressed = String(other.value === value);
-    filter();
-    save();
+    refilter();
   });
 }
-filters.addEventListener("input", ({ target }) => {
-  filter();
-  save(["search", "number"].includes(target.type) ? target.name : null);
-});
+filters.addEventListener("input", ({ target }) => refilter(["search", "number"].includes(target.type) ? target.name : null));
 filters.querySelector(".r-download").addEventListener("click", download);
 list.addEventListener("toggle", ({ target }) => {
   if (target.dataset.first && target.open) unfold(target);
+  if (target.dataset.drawn) {
+    const [{ picks }, state] = [ownerOf(target), String(Number(target.open))];
+    if (state === target.dataset.drawn) picks.delete(keyOf(target));
+    else picks.set(keyOf(target), state);
+    return save("pick");
+  }
   const question = owners.get(target);
   if (!question || target.open === opened.includes(question)) return;
   opened = target.open ? [question, ...opened] : opened.filter((each) => each !== question);
@@ -173,6 +214,19 @@ list.addEventListener("change", ({ target }) => {
   ownerOf(target).picks.set(keyOf(target), target.value);
   save("pick");
 });
+for (const event of ["pointerover", "focusin"]) { // A link is brought up to date before it can be used.
+  list.addEventListener(event, ({ target }) => target.matches("a") && (target.href = address([ownerOf(target)])));
+}
+list.addEventListener("click", ({ target }) => target.closest(".r-pictures") && turnTo(ownerOf(target)));
+addEventListener("scrollend", () => {
+  const room = ({ element }) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return Math.min(bottom, innerHeight) - Math.max(top, bar.offsetHeight);
+  };
+  const [most] = opened.toSorted((a, b) => room(b) - room(a));
+  if (most && room(most) > Math.max(2 * room(opened[0]), 0)) turnTo(most);
+});
+history.scrollRestoration = "manual";
 // Whatever is scrolled to or focused stops below the bar, however that wraps.
 const measure = () => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight + 4}px`);
 new ResizeObserver(measure).observe(bar);

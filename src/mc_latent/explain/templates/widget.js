@@ -5,8 +5,9 @@ const PATIENCE_MS = 2500;
 const WAITING = "Waiting for the kernel. If it has stopped, run this cell again.";
 const STOPPED = "The kernel that made this widget has stopped, so it takes no more edits. " +
   "Copy the edits as Python from below the picture, then run the cell again.";
-const UNSAVED = "Since the page was reloaded, saving the notebook does not keep these edits. " +
-  "Show the same widget in a cell again, or copy the edits as Python.";
+const RELOADED = "The page was reloaded, so saving the notebook would lose further edits. " +
+  "To go on, show the same widget in a cell again, or call .widget() on the edits as Python.";
+const PAGE = String(performance.timeOrigin);
 
 // Names an element by its owners' data attributes, and by its place among those that share them.
 function keyed(root) {
@@ -97,39 +98,57 @@ function say(note, text, beside) {
   note.style.left = `${Math.max(Math.min(left - frame.left, frame.width - note.offsetWidth), 0)}px`;
 }
 
+// Python empties `page` whenever it shows the widget, and the page that shows it signs.
+function initialize({ model }) {
+  function sign() {
+    if (model.get("page")) return;
+    model.set("page", PAGE);
+    model.save_changes();
+  }
+  model.on("change:page", sign);
+  sign();
+}
+
 function render({ model, el }) {
   const make = (className, role = null) => Object.assign(document.createElement("div"), { className, role });
   const [frame, root] = [make("mcl-live"), make("")];
   const [notice, problem] = [make("mcl-theme mcl-notice", "status"), make("mcl-theme mcl-problem", "alert")];
   frame.append(notice, root, problem);
   el.append(frame);
-  let [pending, clicked, timer] = [0, null, null];
+  let [pending, clicked, timer, isGone] = [0, null, null, false];
+  const refusal = () => (isGone ? STOPPED : [PAGE, ""].includes(model.get("page")) ? "" : RELOADED);
+
+  // The notice lies over the controls, so that it moves nothing.
+  function update() {
+    frame.classList.toggle("mcl-stopped", Boolean(refusal()));
+    notice.textContent = refusal();
+    if (!refusal()) return;
+    for (const control of root.querySelectorAll(EDITING)) control.ariaDisabled = "true";
+    root.querySelector("[data-key=python]").open = true;
+  }
+
+  function draw() {
+    clicked = redraw(root, model.get("html"), clicked);
+    update();
+  }
 
   function stop() {
     clearTimeout(timer);
-    frame.ariaBusy = "false";
+    [isGone, frame.ariaBusy] = [true, "false"];
     say(problem, "");
-    notice.textContent = STOPPED;
-    for (const control of root.querySelectorAll(EDITING)) control.disabled = true;
-    root.querySelector("[data-key=python]").open = true;
-    frame.classList.add("mcl-stopped");
-  }
-
-  function checkCopy() {
-    const copy = document.querySelector(`.${root.querySelector("[data-copy]").dataset.copy}`);
-    const isStale = copy && copy.dataset.code !== root.querySelector(".mcl-code").textContent;
-    notice.textContent = isStale ? UNSAVED : "";
+    update();
   }
 
   function send(target) {
     const request = requestOf(target, root);
     if (!request) return;
     try {
-      model.send(request);
+      if (!refusal()) model.send(request);
     } catch { // A kernel that is shut down, not restarted, gives no other sign.
       stop();
-      return say(problem, STOPPED, target);
     }
+    if (refusal()) return say(problem, refusal(), target);
+    if (request.action === "reset") root.querySelector(".mcl-controls form").reset();
     [pending, clicked, frame.ariaBusy] = [pending + 1, target, "true"];
     clearTimeout(timer);
     timer = setTimeout(() => say(problem, WAITING, clicked), PATIENCE_MS);
@@ -144,7 +163,8 @@ function render({ model, el }) {
     }
     // A double click would otherwise unpin what it had pinned, or take back two edits.
     const isEcho = detail > 1 && target.matches(".m-cell, [data-edit], [data-sentence]");
-    if (target.matches("button, [data-switch]") && target.ariaDisabled !== "true" && !isEcho) send(target);
+    const isSpent = target.ariaDisabled === "true" && !refusal();
+    if (target.matches("button, [data-switch]") && !isSpent && !isEcho) send(target);
     if (target.dataset.switch) event.preventDefault(); // A switch moves when Python has agreed.
   });
   root.addEventListener("keydown", (event) => {
@@ -164,8 +184,9 @@ function render({ model, el }) {
   root.addEventListener("change", ({ target }) => target.name === "option" && frame.classList.remove("mcl-still"));
   model.on("change:html", () => {
     frame.classList.add("mcl-still");
-    clicked = redraw(root, model.get("html"), clicked);
+    draw();
   });
+  model.on("change:page", draw);
   model.on("msg:custom", (reply) => {
     if (!pending) return; // Another view of the same widget asked.
     pending -= 1;
@@ -173,12 +194,11 @@ function render({ model, el }) {
     if (pending) return;
     [clicked, frame.ariaBusy] = [null, "false"];
     clearTimeout(timer);
-    timer = setTimeout(checkCopy, PATIENCE_MS);
   });
-  root.innerHTML = model.get("html");
+  draw();
   // Jupyter's widget manager says so on a restart, and marks a widget made from a saved state.
   model.on("comm_live_update", stop);
   if (el.classList.contains("jupyter-widgets-disconnected")) stop();
 }
 
-export default { render };
+export default { initialize, render };

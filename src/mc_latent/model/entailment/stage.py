@@ -92,7 +92,8 @@ class EntailmentScorer(nn.Module):
         verdicts = torch.full((*first.shape, len(LABELS)), torch.nan)
         seen = torch.zeros(decision.support[:, 0].shape, dtype=torch.bool)
         answerable = torch.zeros(len(first))
-        for row, judgement in enumerate(self.judgements(decision)):
+        judgements = self.judgements(decision)
+        for row, judgement in enumerate(judgements):
             count = len(judgement.letters)
             values, standing = terms(judgement, first[row, :count].numpy(), weights)
             added[row, :count] = torch.from_numpy(values * weights)
@@ -118,6 +119,7 @@ class EntailmentScorer(nn.Module):
             answerable=answerable,
             anchors=anchors,
             verdicts=verdicts.to(like),
+            hypotheses=tuple(each.roles.stating for each in judgements),
             judges=judges,
         )
 
