@@ -262,3 +262,13 @@ def test_read_only_places_are_refused(inputs):
     for output in ("old.jsonl", "folder/out.jsonl"):
         with pytest.raises(InputError, match="no permission"):
             check_output(output)
+
+
+def test_parquet_keeps_sources_that_are_named_in_one_row_and_numbered_in_another(tmp_path):
+    import pandas as pd
+
+    records = [{"evidence": [{"source": name}], "scores": [0.5]} for name in (0, "faq")]
+    write_predictions(records, tmp_path / "out.parquet")
+    table = pd.read_parquet(tmp_path / "out.parquet")
+    assert list(map(json.loads, table.evidence)) == [each["evidence"] for each in records]
+    assert list(map(list, table.scores)) == [[0.5], [0.5]]

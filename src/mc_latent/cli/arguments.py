@@ -63,7 +63,7 @@ def read_file(arguments: Namespace, answers: "Answers" = "read") -> Iterator["Ex
     """The examples that `add_file_arguments` describes."""
     from mc_latent.data import read_examples
 
-    columns = _pairs(arguments.column, "--column", "FIELD=NAME")
+    columns = parse_pairs(arguments.column, "--column", "FIELD=NAME")
     return read_examples(
         arguments.file, columns=columns, label_base=arguments.label_base, answers=answers
     )
@@ -99,7 +99,7 @@ def read_questions(arguments: Namespace, answers: "Answers" = "read") -> Iterato
 
 def load_reader(arguments: Namespace, model: str | None = None) -> "Reader":
     """The model that the arguments name, or another with the same device and scorers."""
-    if scorers := _pairs(arguments.scorer, "--scorer", "NAME=MODULE.CLASS"):
+    if scorers := parse_pairs(arguments.scorer, "--scorer", "NAME=MODULE.CLASS"):
         import_from_working_directory()
     from mc_latent.reader import DEFAULT_MODEL, load
 
@@ -115,7 +115,7 @@ def predict_with_progress(
     return tqdm(reader.predict(examples), "answering", total, unit="q", delay=5, mininterval=1)
 
 
-def _pairs(given: list[str], option: str, form: str) -> dict[str, str]:
+def parse_pairs(given: list[str], option: str, form: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for pair in given:
         key, _, value = pair.partition("=")

@@ -22,12 +22,10 @@ _OTHER_LETTERS_PER_LATIN = 10  # So that "met" between two names in another scri
 _LIKELY, _UNLIKELY = 0.4, 0.001
 
 
-def require_english(example: Example) -> None:
+def require_english(example: Example, asked: str = "the question") -> None:
     """Refuse a passage or question in another language. Options may be in any: they are short."""
     names = [f"source {brief(source.name)}" for source in example.sources] or ["the passage"]
-    for name, text in zip(
-        [*names, "the question"], [*example.texts, example.question], strict=True
-    ):
+    for name, text in zip([*names, asked], [*example.texts, example.question], strict=True):
         if language := other_language(text):
             place = f"{example.id}: " if example.id else ""
             raise InputError(

@@ -1,7 +1,7 @@
 """Parquet files, through pyarrow."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from types import ModuleType
 from typing import Any, BinaryIO
 
@@ -26,13 +26,16 @@ def read_parquet(file: BinaryIO) -> Iterator[dict[str, Any]]:
 def write_parquet(
     file: BinaryIO, header: Sequence[str], records: Iterable[Mapping[str, Any]]
 ) -> None:
-    """Lists and mappings stay nested."""
+    """Lists and mappings stay nested. A column whose values have no common type holds JSON."""
     parquet = import_parquet()
     import pyarrow
 
-    rest, tables = iter(records), []
-    while batch := list(islice(rest, _BATCH_ROWS)):
-        tables.append(pyarrow.table({name: [row.get(name) for row in batch] for name in header}))
-    # A column's type is known only at the end: it may be null for the first thousand rows.
-    whole = pyarrow.concat_tables(tables or [pyarrow.table({})], promote_options="permissive")
-    parquet.write_table(whole, file)
+    def column(values: list[Any]) -> Any:
+        try:
+            return pyarrow.array(values)
+        except (pyarrow.ArrowInvalid, pyarrow.ArrowTypeError):
+            return pyarrow.array(json.dumps(value, ensure_ascii=False) for value in values)
+
+    rows = list(records)
+    columns = {name: column([row.get(name) for row in rows]) for name in header}
+    parquet.write_table(pyarrow.table(columns), file)
