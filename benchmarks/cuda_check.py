@@ -23,7 +23,7 @@ from mc_latent.data import sample_stories
 from mc_latent.features.batch import Encoded, collate
 from mc_latent.features.structures import Variables
 from mc_latent.model.model import Architecture, Model
-from mc_latent.scorers.catalog import scorer_classes
+from mc_latent.scorers.catalog import BUILT_IN
 from mc_latent.scorers.contract import inputs_of
 from mc_latent.struct import Schedule, TreeCRF
 from mc_latent.training.initial import initial_models
@@ -33,7 +33,7 @@ from mc_latent.training.trainer import Trainer
 FEATURES = Path(__file__).with_name("cuda_features.npz")
 EXAMPLES = sample_stories("train")[::11]
 # A score file is the user's own, and its scorer is one product.
-SCORERS = tuple(name for name in scorer_classes() if name != "score_file")
+SCORERS = tuple(name for name in BUILT_IN if name != "score_file")
 RECIPES = {
     "perceptron": Recipe("perceptron"),
     "Adam": Recipe("marginal_likelihood", epochs=1000, batch_size=2),

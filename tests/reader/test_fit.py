@@ -14,7 +14,7 @@ from mc_latent import Example, InputError, Reader, load
 from mc_latent.data import sample_stories
 from mc_latent.experiments.configs import compose
 from mc_latent.experiments.training import train
-from mc_latent.scorers import AnswerTreeScorer, Feature, LinearPotential, Table
+from mc_latent.scorers import AnswerTreeScorer, Feature, LexicalScorer, LinearPotential, Table
 from mc_latent.training.calibration import fit_temperature
 from tests.experiments.commands import write_examples
 from tests.experiments.conftest import shared_cache, workspace  # noqa: F401
@@ -57,13 +57,15 @@ def test_a_network_learns_by_any_loss_and_optimizer(settings):
     assert not reader.model.training
 
 
-def test_training_stops_early_and_keeps_the_best_epoch(paper):
-    wrong = [replace(each, answer=(each.answer + 1) % 4) for each in TRAIN[:12]]
-    reader = deepcopy(paper).fit(wrong, DEV, epochs=30, patience=2, rate=0.003)
+def test_training_stops_early_and_keeps_the_best_epoch():
+    start = Reader(LexicalScorer())
+    start.model.scorers["scorer"].potential.weight.data.fill_(-0.01)
+    settings = {"loss": "perceptron", "rate": 0.003}
+    reader = deepcopy(start).fit(TRAIN[:12], DEV, epochs=30, patience=2, **settings)
     accuracies = [point["accuracy"] for point in reader.curve]
     best = int(np.argmax(accuracies)) + 1
     assert len(accuracies) == best + 2 < 30
-    assert_same(reader.model, deepcopy(paper).fit(wrong, epochs=best, rate=0.003).model)
+    assert_same(reader.model, start.fit(TRAIN[:12], epochs=best, **settings).model)
 
 
 def test_only_and_rate_factors_choose_what_moves(structured):
@@ -114,24 +116,47 @@ def test_marked_evidence_moves_the_alignment_although_the_answer_was_right(loss)
     assert first_evidence() == (0, passage.index("Later"))
 
 
-def test_a_correction_stops_as_soon_as_it_is_learnt(structured):
-    example = FEW[0]
-    second = int(np.argsort(next(structured.predict([example])).scores)[-2])
-    reader = deepcopy(structured)
-    reader.model.recipe = {"loss": "softmax", "rate": 0.01, "epochs": 500}
-    reader.fit([replace(example, answer=second)])
-    assert next(reader.predict([example])).index == second
-    assert 0 < len(reader.curve) == sum(point["mistakes"] for point in reader.curve) < 500
+def test_the_starting_weights_are_kept_if_training_only_hurts(paper):
+    wrong = [replace(each, answer=(each.answer + 1) % 4) for each in TRAIN[:12]]
+    with pytest.warns(UserWarning, match="starting weights"):
+        reader = deepcopy(paper).fit(wrong, DEV, rate=1.0)
+    torch.testing.assert_close(reader.model.state_dict(), paper.model.state_dict())
+
+
+def test_a_model_with_fixed_weights_says_that_it_cannot_be_taught():
+    with pytest.raises(InputError, match="cannot be taught"):
+        load("smith").fit(FEW)
 
 
 def test_calibrating_changes_the_probabilities_alone(structured):
-    before = [each.scores for each in structured.predict(DEV)]
-    reader = deepcopy(structured).calibrate(DEV)
-    expected = fit_temperature(before, [each.answer for each in DEV])
-    for prediction, scores in zip(reader.predict(DEV), before, strict=True):
+    before = [each.scores for each in structured.predict(TRAIN)]
+    reader = deepcopy(structured)
+    with pytest.warns(UserWarning, match="needs 50 questions, not 1"):
+        assert reader.calibrate(DEV[:1]).model.temperature == structured.model.temperature
+    expected = fit_temperature(before, [each.answer for each in TRAIN])
+    for prediction, scores in zip(reader.calibrate(TRAIN).predict(TRAIN), before, strict=True):
         assert prediction.scores == scores
         chances = (torch.tensor(scores) / expected).softmax(-1).tolist()
         assert prediction.probabilities == pytest.approx(chances, abs=1e-3)
+
+
+def test_a_scorers_own_evidence_loss_is_learnt_from():
+    class Pointer(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lateness = torch.nn.Parameter(torch.zeros(()))
+
+        def forward(self, batch):
+            return torch.zeros(batch.option_mask.shape)
+
+        def evidence_loss(self, batch, marked):
+            logs = (self.lateness * torch.arange(marked.shape[1])).log_softmax(-1)
+            return -(logs * marked).sum(-1)
+
+    marked = [Example("Ada ran. Bo sat.", "Who sat?", ["Ada", "Bo"], 1, evidence=((9, 11),))]
+    for use_evidence in (False, True):
+        reader = Reader(Pointer()).fit(marked, epochs=1, use_evidence=use_evidence)
+        assert (reader.model.scorers["scorer"].lateness > 0) == use_evidence
 
 
 @pytest.mark.usefixtures("workspace")

@@ -13,10 +13,10 @@ Epoch = list[list[float]]
 
 
 @contextmanager
-def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, Epoch], None]]:
-    """A function that adds an epoch to an empty curve. A resumed fit adds its earlier ones too."""
-    lines = ["epoch,rate,seed,mistakes,accuracy\n"]
-    folder.write_text(CURVE, lines[0])
+def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[list[Epoch]], None]]:
+    """A function that is given the whole curve so far, and writes it."""
+    header, logged = "epoch,rate,seed,mistakes,accuracy\n", 0
+    folder.write_text(CURVE, header)
     with ExitStack() as cleanup:
         board = None
         if settings.trainer.tensorboard:
@@ -24,19 +24,23 @@ def curve_log(folder: RunFolder, settings: Settings) -> Iterator[Callable[[int, 
 
             board = cleanup.enter_context(SummaryWriter(folder.path / TENSORBOARD, purge_step=0))
 
-        def add(epoch: int, points: Epoch) -> None:
-            for run, (mistakes, accuracy) in zip(settings.runs, points, strict=True):
-                if math.isnan(mistakes):  # The run has stopped early.
-                    continue
-                known = {"mistakes": mistakes} | (
-                    {} if math.isnan(accuracy) else {"accuracy": accuracy}
-                )
-                lines.append(
-                    f"{epoch},{run.rate},{run.seed},{mistakes},{known.get('accuracy', '')}\n"
-                )
-                for name, value in known.items():
-                    if board:
-                        board.add_scalar(f"{name}/rate_{run.rate}_seed_{run.seed}", value, epoch)
+        def write(curve: list[Epoch]) -> None:
+            nonlocal logged
+            lines = [header]
+            for epoch, points in enumerate(curve, 1):
+                for run, point in zip(settings.runs, points, strict=True):
+                    named = zip(("mistakes", "accuracy"), point, strict=True)
+                    known = {name: value for name, value in named if not math.isnan(value)}
+                    if "mistakes" not in known:  # The run has stopped early.
+                        continue
+                    cells = epoch, run.rate, run.seed, point[0], known.get("accuracy", "")
+                    lines.append(",".join(map(str, cells)) + "\n")
+                    for name, value in known.items():
+                        if board and epoch > logged:
+                            board.add_scalar(
+                                f"{name}/rate_{run.rate}_seed_{run.seed}", value, epoch
+                            )
+            logged = len(curve)
             folder.write_text(CURVE, "".join(lines))
 
-        yield add
+        yield write

@@ -1,16 +1,16 @@
 """The typed form of a config. Its fields come from `Architecture`, `Recipe` and `Run`."""
 
-import math
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, make_dataclass
+from dataclasses import asdict, dataclass, field, fields, make_dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import msgspec
 import torch
 import yaml
 
+from mc_latent.checking import checked
 from mc_latent.errors import InputError, import_extra, import_from_working_directory
 from mc_latent.experiments.datasets import Data
 from mc_latent.model.checkpoint import find_checkpoint, read_checkpoint, read_manifest
@@ -19,30 +19,27 @@ from mc_latent.scorers.catalog import TARGET, is_known
 from mc_latent.text.sources import make_annotator, make_vectors
 from mc_latent.training.further import inherited_recipe
 from mc_latent.training.initial import initial_model
-from mc_latent.training.recipe import MAX_RATE, Recipe, Run
+from mc_latent.training.recipe import Recipe, Run
 
 _UNDER_OPTIM = {"loss", "optimizer", "weight_decay", "batch_size", "rate_factors"}
 """Fields of `Recipe` that a config holds under `optim`. The others are under `trainer`."""
 _FROM_INIT = "from init"
 """A value that `conf/model/init.yaml` leaves to the checkpoint."""
 
-Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-Rate = Annotated[float, msgspec.Meta(gt=0)]
-
 
 @dataclass(frozen=True)
 class _Optim:
-    rate: Rate | Annotated[tuple[Rate, ...], msgspec.Meta(min_length=1)] = Run.rate
+    rate: float | Annotated[tuple[float, ...], msgspec.Meta(min_length=1)] = Run.rate
 
 
 @dataclass(frozen=True)
 class _Trainer:
-    seeds: Seed | Annotated[tuple[Seed, ...], msgspec.Meta(min_length=1)] = Run.seed
+    seeds: int | Annotated[tuple[int, ...], msgspec.Meta(min_length=1)] = Run.seed
     folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
     use_dev: bool = False
     device: str = "cpu"
     validate_epochs: bool | None = None
-    """Grade held-out questions after each epoch. By default, only without folds: it is slow."""
+    """Grade held-out questions after each epoch. By default only where that is quick."""
     tensorboard: bool = False
 
 
@@ -109,11 +106,6 @@ class Settings:
             return "cross_validation"
         return "dev" if self.data.dev and not self.trainer.use_dev else None
 
-    @property
-    def validates_epochs(self) -> bool:
-        wanted = self.trainer.validate_epochs
-        return bool(self.validation) and (not self.trainer.folds if wanted is None else wanted)
-
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self))
 
@@ -123,24 +115,18 @@ class Settings:
 
 def parse_settings(config: Mapping[str, Any]) -> Settings:
     """Check all that can be checked without reading data."""
-    settings = _convert(_completed(config), Settings, "")
-    for key, value in flatten({"optim": vars(settings.optim), "trainer": vars(settings.trainer)}):
-        numbers = value if isinstance(value, tuple) else (value,)
-        if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
-            raise InputError(f"{key}: expected a finite number, not {value}")
-    if max(settings.rates) > MAX_RATE:
-        raise InputError(f"optim.rate: {max(settings.rates):g} overflows; try a lower rate")
-    if len(settings.rates) > 1 and not settings.validation:
+    types = get_type_hints(Settings, include_extras=True)
+    settings = Settings(**checked("the config", _completed(config), types))
+    if len(settings.runs) > len(settings.seeds) and not settings.validation:
         raise InputError("optim.rate: choosing among rates needs a dev set or trainer.folds")
-    if settings.recipe.patience and settings.validation != "dev":
-        raise InputError("trainer.patience: early stopping needs a dev set that is not trained on")
     if settings.trainer.tensorboard:
         import_extra("tensorboard", "tensorboard")
     make_annotator(settings.annotator)
     make_vectors(settings.vectors)
     if _targets(settings.model.settings):
         import_from_working_directory()
-    settings.recipe.check(initial_model(settings.model, 0, settings.start()))
+    model = initial_model(settings.model, 0, settings.start())
+    settings.recipe.check(model, has_dev=settings.validation == "dev")
     try:
         torch.zeros(1, device=settings.trainer.device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -199,22 +185,6 @@ def _require_own_targets(
 
 def _targets(settings: Mapping[str, Any]) -> list[str]:
     return [str(value) for key, value in flatten(settings) if key.endswith(TARGET)]
-
-
-def _convert(value: Any, kind: Any, key: str) -> Any:
-    """Like `msgspec.convert`, but it refuses unknown keys and names the valid choices."""
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, Mapping):
-        types, prefix = get_type_hints(kind, include_extras=True), key and f"{key}."
-        if unknown := [name for name in value if name not in types]:
-            raise InputError(f"{prefix}{unknown[0]}: no such key; choose from {', '.join(types)}")
-        return kind(**{name: _convert(value[name], types[name], prefix + name) for name in value})
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        advice = (
-            f"choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else error
-        )
-        raise InputError(f"{key}: {value!r} is not valid: {advice}") from error
 
 
 def _distinct(values: Any) -> list[Any]:

@@ -19,6 +19,11 @@ class AveragedPerceptron(Optimizer):
     With `perceptron_loss`, `step` is line 10 of Algorithm 2 and `averaged` is line 14. The mean is
     kept lazily, as its distance from the current weights: after T steps, of which step t moved the
     weights by d_t, it is `weights - sum((t - 1) * d_t) / T`. A step with no update costs nothing.
+    If you change a weight yourself between steps, its mean moves by the same amount.
+
+    Args:
+        params: Their gradients may be sparse. A group that is added later is averaged from then on.
+        lr: The paper's C. Groups may set their own, and schedulers may change it.
 
     Examples:
         >>> weight = torch.nn.Parameter(torch.zeros(1))

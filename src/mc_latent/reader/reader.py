@@ -25,16 +25,14 @@ from mc_latent.model.model import Model
 from mc_latent.model.snapshot import Snapshot, snapshot
 from mc_latent.reader.prediction import Prediction
 from mc_latent.scorers import inputs_of
-from mc_latent.scorers.catalog import Supplied
-from mc_latent.scorers.entities import reads_entities
+from mc_latent.scorers.catalog import Supplied, reads_entities
 from mc_latent.text.document import Document
 from mc_latent.text.language import require_english
 from mc_latent.text.protocols import Annotator, Vectors
 from mc_latent.text.sources import as_document
 from mc_latent.text.spacy_annotator import SpacyAnnotator
 from mc_latent.text.vectors import SpacyVectors
-from mc_latent.training.further import best_temperature, train_further
-from mc_latent.training.splits import Split, encode
+from mc_latent.training.further import calibrate, train_further
 from mc_latent.training.trainer import MakeOptimizer
 
 DEFAULT_MODEL = "hybrid"
@@ -56,18 +54,21 @@ class Reader:
             annotator or SpacyAnnotator(),
             vectors or SpacyVectors(),
             self._inputs,
-            reads_entities(self.model),
+            any(map(reads_entities, self.model.scorers.values())),
         )
         self._snapshot: Snapshot | None = None
         self.english_only = False
         """Refuse text that is plainly in another language, as the shipped models do."""
         self.curve: list[dict[str, float]] = []
         """The last `fit`'s epochs: the share of `mistakes`, and any dev `accuracy`."""
+        self.not_learnt: list[Example] = []
+        """The corrections of the last `fit` that did not take."""
 
     @property
     def extractor(self) -> Extractor:
         """Computes what the model's scorers read, as they are now."""
-        inputs, entities = inputs_of(self.model), reads_entities(self.model)
+        inputs = inputs_of(self.model)
+        entities = any(map(reads_entities, self.model.scorers.values()))
         if (inputs, entities) != (self._inputs, self._extractor.every_entity):
             self._inputs, self._extractor = inputs, self._extractor.with_inputs(inputs, entities)
         return self._extractor
@@ -104,6 +105,11 @@ class Reader:
     ) -> "Reader":
         """Train in place, from the present weights. If it fails, the model stays as it was.
 
+        Up to 32 questions are corrections to a trained model, unless a setting other than `only`
+        or `use_evidence` asks for ordinary training. They get the smallest change that makes the
+        answer right and the first evidence a marked sentence. One that would cost other questions
+        is left out, with a warning, and listed in `not_learnt`.
+
         Args:
             train: Anything that `read_examples` takes. Marked evidence guides the alignments.
             dev: Likewise. Training stops early by it, and the probabilities are fitted to it.
@@ -117,22 +123,17 @@ class Reader:
         splits = _keyed({"train": train} | ({} if dev is None else {"dev": dev}), reading)
         if isinstance(optimizer, str):
             settings["optimizer"], optimizer = optimizer, None
-        self.curve = train_further(
-            self.model,
-            self.extractor,
-            splits["train"],
-            splits.get("dev"),
-            settings,
-            optimizer,
-            cache,
-        )
+        outcome = train_further(self.model, self.extractor, splits, settings, optimizer, cache)
+        self.curve, self.not_learnt = outcome
         return self
 
     def calibrate(self, examples: Any, **reading: Any) -> "Reader":
-        """Fit the probabilities to questions that the model has not learnt."""
+        """Fit the probabilities to questions that the model has not learnt.
+
+        Fewer than 50 leave a fitted temperature as it is, with a warning.
+        """
         examples = _keyed({"calibration": examples}, reading)["calibration"]
-        judge = Split.whole(examples, encode(self.extractor, [examples], cached=False), 1)
-        self.model.temperature.fill_(best_temperature([self.model], judge))
+        calibrate(self.model, self.extractor, examples)
         return self
 
     def predict_encoded(

@@ -5,19 +5,32 @@ import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import cache
-from importlib import import_module
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, get_type_hints
 
-import msgspec
 from torch import nn
 
+from mc_latent.checking import checked
 from mc_latent.errors import InputError
+from mc_latent.features.structures import ONE_SENTENCE, SENTENCE_PAIR
 from mc_latent.features.table import Table
-from mc_latent.scorers.table import table_scorer
+from mc_latent.scorers.frame import AnswerFrameScorer, FrameScorer
+from mc_latent.scorers.joint_tree import JointTreeScorer
+from mc_latent.scorers.latent import LatentScorer
+from mc_latent.scorers.lexical import LexicalScorer
+from mc_latent.scorers.match import MatchScorer
+from mc_latent.scorers.neural import NeuralScorer
+from mc_latent.scorers.potentials import LinearPotential
+from mc_latent.scorers.score_file import ScoreFileScorer
+from mc_latent.scorers.sentence_pair import SentencePairScorer
+from mc_latent.scorers.smith import SlidingWindowScorer, SmithScorer
+from mc_latent.scorers.tree import AnswerTreeScorer, QuestionTreeScorer
+from mc_latent.scorers.wording import WordingScorer
 
+_PAPERS = (LexicalScorer, QuestionTreeScorer, AnswerTreeScorer, FrameScorer, SentencePairScorer)
+_WITHOUT_ENTITIES = (MatchScorer, SmithScorer, SlidingWindowScorer, WordingScorer, NeuralScorer)
+_OTHERS = (AnswerFrameScorer, JointTreeScorer, ScoreFileScorer)
+BUILT_IN: dict[str, Any] = {kind.name: kind for kind in (*_PAPERS, *_WITHOUT_ENTITIES, *_OTHERS)}
 ENTRY_POINTS = "mc_latent.scorers"
 TARGET = "_target_"
 """The setting that says what to build, where a scorer's own name does not."""
@@ -27,17 +40,11 @@ Supplied = Mapping[str, Any]
 """By scorer name or target: a class or other factory, a module, a `Table`, or a dotted path."""
 
 
-@cache
-def scorer_classes() -> dict[str, type[nn.Module]]:
-    """Every `nn.Module` in this package that has a `name`."""
-    found = pkgutil.iter_modules([str(Path(__file__).parent)])
-    modules = [import_module(f"{__package__}.{module.name}") for module in found]
-    return {
-        vars(value)["name"]: value
-        for module in modules
-        for value in vars(module).values()
-        if inspect.isclass(value) and issubclass(value, nn.Module) and "name" in vars(value)
-    }
+def reads_entities(scorer: nn.Module) -> bool:
+    """Whether it may read named entities, which take the parser's slowest pass."""
+    if type(scorer) is JointTreeScorer:
+        return not scorer.has_default_inputs
+    return type(scorer) not in _WITHOUT_ENTITIES
 
 
 def make_scorer(
@@ -55,7 +62,7 @@ def make_scorer(
     }
     if isinstance(maker, Table):
         table = maker
-        scorer = make_module(name, lambda: table_scorer(table), arguments)
+        scorer = make_module(name, lambda: _table_scorer(table), arguments)
     else:
         scorer = make_module(name, maker, arguments)
     recorded = {**settings, TARGET: catalog_name(maker) or target}
@@ -68,21 +75,15 @@ def make_module(name: str, maker: Callable[..., Any], settings: Mapping[str, Any
     if not callable(maker):
         raise InputError(f"scorer {name}: expected a class or a Table, not {type(maker).__name__}")
     signature, types = inspect.signature(maker), setting_types(maker)
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-    checked = {}
-    for key, value in settings.items():
-        if key not in types and not takes_any:
-            choices = f"choose from {', '.join(types)}" if types else "it has none"
-            raise InputError(f"scorer {name} has no setting {key!r}; {choices}")
-        try:
-            checked[key] = _converted(value, types.get(key, Any))
-        except msgspec.ValidationError as error:
-            raise InputError(f"scorer {name}, setting {key}: {error}") from error
+    if any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
+        types = dict.fromkeys(settings, Any) | types
+    types |= {key: Any for key in types if isinstance(settings.get(key), nn.Module)}
+    arguments = checked(f"scorer {name}", settings, types, f"scorer {name}, setting ")
     try:
-        signature.bind(**checked)
+        signature.bind(**arguments)
     except TypeError as error:
         raise InputError(f"scorer {name}: {error}") from error
-    if not isinstance(module := maker(**checked), nn.Module):
+    if not isinstance(module := maker(**arguments), nn.Module):
         raise InputError(f"scorer {name}: expected an nn.Module, not {type(module).__name__}")
     return module
 
@@ -118,7 +119,7 @@ def plain_attributes(module: nn.Module) -> dict[str, Any]:
 
 def catalog_name(maker: Any) -> str | None:
     """The name under which any process finds this class or table. Imports no new package."""
-    if built_in := [name for name, kind in scorer_classes().items() if kind is maker]:
+    if built_in := [name for name, kind in BUILT_IN.items() if kind is maker]:
         return built_in[0]
     points = entry_points(group=ENTRY_POINTS)
     return next((x.name for x in points if x.module in sys.modules and x.load() is maker), None)
@@ -126,28 +127,39 @@ def catalog_name(maker: Any) -> str | None:
 
 def is_known(name: str) -> bool:
     """Whether a scorer of this name is built in or installed."""
-    return name in scorer_classes() or name in entry_points(group=ENTRY_POINTS).names
+    return name in BUILT_IN or name in entry_points(group=ENTRY_POINTS).names
 
 
 def _find(name: str, target: str, supplied: Supplied, may_import: bool) -> Any:
     for key in (name, target):
         if key in supplied:
             return _imported(supplied[key]) if isinstance(supplied[key], str) else supplied[key]
-    if target in scorer_classes():
-        return scorer_classes()[target]
+    if target in BUILT_IN:
+        return BUILT_IN[target]
     installed = entry_points(group=ENTRY_POINTS)
     paths = {point.value for point in installed if point.name == target}
     if len(paths) > 1:
         raise InputError(f"scorer {target} is installed twice: {' and '.join(sorted(paths))}")
     if paths or may_import:
         return _imported(paths.pop() if paths else target)
-    known = ", ".join(sorted({*scorer_classes(), *installed.names}))
+    known = ", ".join(sorted({*BUILT_IN, *installed.names}))
     was = f" (it was {target})" if target != name else ""
     raise InputError(
         f"unknown scorer {name!r}{was}; choose from {known}. Give your own as "
         f"load(..., scorers={{{name!r}: YourClass}}), --scorer {name}=your_module.YourClass, "
         f"or model.settings.{name}.{TARGET} in a config"
     )
+
+
+def _table_scorer(table: Table) -> nn.Module:
+    """A weight for each feature, of the option or of its best sentence or pair of sentences."""
+    if table.scope == "option":
+        return LinearPotential(table)
+    if table.scope == "sentence":
+        return LatentScorer(ONE_SENTENCE, LinearPotential(table), None)
+    if table.scope == "sentence pair":
+        return LatentScorer(SENTENCE_PAIR, None, LinearPotential(table))
+    raise InputError(f"table {table.name}: features of a {table.scope} need a LatentScorer")
 
 
 def _imported(path: str) -> Any:
@@ -159,10 +171,3 @@ def _imported(path: str) -> Any:
 
 def _is_spec(value: Any) -> bool:
     return isinstance(value, Mapping) and TARGET in value
-
-
-def _converted(value: Any, kind: Any) -> Any:
-    try:
-        return value if isinstance(value, nn.Module) else msgspec.convert(value, kind)
-    except TypeError:  # An annotation that msgspec cannot check.
-        return value

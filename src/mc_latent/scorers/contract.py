@@ -4,12 +4,14 @@ Everything else is optional:
 
 - `inputs` lists the tables and structures that it reads from a batch.
 - `forward(batch, marginalize=True)` sums its hidden variables out instead of maximising.
-- `infer(batch)` gives an `Inference`: its scores with what lies behind them, from one pass.
+- `infer(batch)` gives an `Inference`: `forward`'s scores, with what lies behind them.
+- `evidence_loss(batch, marked)` gives [Q] losses for the marked [Q, S] sentences, or None. Under a
+  softmax or likelihood it replaces holding the scorer's alignments to them.
 - `overrule(scores, batch, temperature)` adds to its part once the sum and VOTE are known.
 """
 
 import inspect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from torch import Tensor, nn
 
@@ -69,13 +71,9 @@ class Inference:
 
 
 def infer(scorer: nn.Module, batch: Batch) -> Inference:
-    """Any scorer's verdict. Its scores are always those that `forward`, and so training, gives."""
-    if not hasattr(scorer, "infer"):
-        return Inference(score(scorer, batch))
-    inference = scorer.infer(batch)  # type: ignore[operator]
-    if _changes_forward(type(scorer)):
-        return replace(inference, scores=score(scorer, batch))
-    return inference
+    """Any scorer's verdict."""
+    own = getattr(scorer, "infer", None)
+    return own(batch) if own else Inference(score(scorer, batch))
 
 
 def score(scorer: nn.Module, batch: Batch, marginalize: bool = False) -> Tensor:
@@ -94,9 +92,3 @@ def score(scorer: nn.Module, batch: Batch, marginalize: bool = False) -> Tensor:
 def inputs_of(model: nn.Module) -> list[Input]:
     """What a model needs in its batches: the `inputs` of all its modules."""
     return [entry for module in model.modules() for entry in getattr(module, "inputs", ())]
-
-
-def _changes_forward(kind: type) -> bool:
-    """Whether a subclass has its own `forward` but only an inherited `infer`."""
-    defined = (vars(base).keys() & {"forward", "infer"} for base in kind.__mro__)
-    return next(filter(None, defined)) == {"forward"}

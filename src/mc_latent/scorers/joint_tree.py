@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from mc_latent.features.structured.joint_tree import JOINT_EDGE, JOINT_NODE, JOINT_TREE
+from mc_latent.scorers.contract import inputs_of
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
 
@@ -25,6 +26,7 @@ class JointTreeScorer(LatentScorer):
 
     name = "joint_tree"
     symbol = "h_j"
+    description = "Matches the words of question and option to passage words that lie together."
 
     def __init__(self, node: nn.Module | None = None, edge: nn.Module | None = None) -> None:
         super().__init__(
@@ -32,3 +34,7 @@ class JointTreeScorer(LatentScorer):
             PositivePotential(JOINT_NODE) if node is None else node,
             PositivePotential(JOINT_EDGE) if edge is None else edge,
         )
+
+    @property
+    def has_default_inputs(self) -> bool:
+        return inputs_of(self) == [JOINT_TREE, JOINT_NODE, JOINT_EDGE]

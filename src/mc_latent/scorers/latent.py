@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from mc_latent.features.batch import Batch
 from mc_latent.features.structures import Structure
 from mc_latent.scorers.contract import Alignment, Inference
+from mc_latent.scorers.potentials import reset_children
 from mc_latent.struct import TreeCRF
 
 
@@ -16,6 +17,8 @@ class LatentScorer(nn.Module):
     [Q, O, N, K] and [Q, O, N, K, K]. Both are divided by the tree's number of words, so that a long
     option gains nothing by its length.
     """
+
+    reset_parameters = reset_children
 
     def __init__(
         self, structure: Structure, node: nn.Module | None, edge: nn.Module | None
@@ -57,7 +60,12 @@ class LatentScorer(nn.Module):
         alignment = self.align(batch)
         return alignment.distribution.log_partition if marginalize else alignment.scores
 
+    def support(self, batch: Batch, alignment: Alignment) -> Tensor:
+        """[Q, O, S]: one point for each option, shared by its words."""
+        return alignment.support()
+
     def infer(self, batch: Batch) -> Inference:
-        """The scores, the alignment behind them, and one point of support shared by its words."""
+        """The scores, with the alignment and the support behind them."""
         alignment = self.align(batch)
-        return Inference(alignment.scores, alignment.support(), alignment)
+        scores = alignment.scores if type(self).forward is LatentScorer.forward else self(batch)
+        return Inference(scores, self.support(batch, alignment), alignment)

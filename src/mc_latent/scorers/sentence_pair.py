@@ -1,14 +1,12 @@
 """The hidden sentence alignment model h_s: Equation 4."""
 
-from dataclasses import replace
-
-from torch import nn
+from torch import Tensor, nn
 
 from mc_latent.features.batch import Batch
 from mc_latent.features.negation import with_negation
 from mc_latent.features.paper import PAIR
 from mc_latent.features.structures import SENTENCE_PAIR
-from mc_latent.scorers.contract import Inference
+from mc_latent.scorers.contract import Alignment
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
 
@@ -21,6 +19,7 @@ class SentencePairScorer(LatentScorer):
 
     name = "sentence_pair"
     symbol = "h_s"
+    description = "Finds the two sentences that best support question and option."
 
     def __init__(
         self,
@@ -36,10 +35,9 @@ class SentencePairScorer(LatentScorer):
         super().__init__(SENTENCE_PAIR, node, edge)
         self.negation = negation
 
-    def infer(self, batch: Batch) -> Inference:
+    def support(self, batch: Batch, alignment: Alignment) -> Tensor:
         """Under Table 2's features, a sentence that shares no word with q∘a is no support."""
-        inference = super().infer(batch)
         if self._table is None or self._table.name not in batch.features:
-            return inference
+            return alignment.support()
         shared_words = batch.features[self._table.name][..., 0].diagonal(0, -2, -1)
-        return replace(inference, support=inference.support * (shared_words != 0))  # type: ignore[operator]
+        return alignment.support() * (shared_words != 0)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from mc_latent.features.batch import Batch
 from mc_latent.features.structured.claims import CLAIM
 from mc_latent.features.structured.other_options import OTHER_OPTIONS
+from mc_latent.scorers.potentials import reset_children
 
 
 class WordingScorer(nn.Module):
@@ -13,6 +14,8 @@ class WordingScorer(nn.Module):
 
     name = "wording"
     symbol = "h_w"
+    description = "Rules for options such as yes, no, “not stated” and “all of the above”."
+    reset_parameters = reset_children
 
     def __init__(self) -> None:
         super().__init__()

@@ -14,9 +14,6 @@ from mc_latent.training.fitting import fit
 from mc_latent.training.recipe import Recipe, Run
 from mc_latent.training.splits import Split
 
-_CALIBRATION_FOLDS = 3
-"""One number is fitted on them, which is not worth more than twice the training again."""
-
 
 def assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
     """Each question's fold. Stories are dealt out in turn, so none is split."""
@@ -39,14 +36,6 @@ def out_of_fold(
     folded = [replace(run, held_out=frozenset(places)) for places in members for run in runs]
     rows = first_row + np.arange(len(folded)).reshape(len(members), -1)
     return folded, Split(examples, questions, members, rows.tolist())
-
-
-def calibration_folds(examples: Sequence[Example]) -> list[int]:
-    """Folds that stand in for a dev set: by story, or by question if there is only one story."""
-    stories = len({example.passage for example in examples})
-    if stories > 1:
-        return assign_folds(examples, min(stories, _CALIBRATION_FOLDS))
-    return [number % _CALIBRATION_FOLDS for number in range(len(examples))]
 
 
 def cross_validate(

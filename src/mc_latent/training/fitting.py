@@ -8,7 +8,6 @@ import msgspec
 import torch
 from torch import Tensor
 
-from mc_latent.errors import InputError
 from mc_latent.features.batch import Encoded
 from mc_latent.model.model import Architecture, Model
 from mc_latent.training.initial import initial_models
@@ -22,7 +21,8 @@ from mc_latent.training.trainer import MakeOptimizer, Trainer, learned_weights, 
 class Fitting:
     """Trains a model for each run. After each epoch, `models` hold what each would get alone.
 
-    With `recipe.patience`, the models stop early by their accuracy on `dev`.
+    With `recipe.patience`, the models stop early by their accuracy on `dev`, and keep their
+    starting weights if no epoch does as well.
     """
 
     def __init__(
@@ -34,13 +34,14 @@ class Fitting:
         dev: Split | None = None,
         optimizer: MakeOptimizer | None = None,
     ) -> None:
-        if recipe.patience and dev is None:
-            raise InputError("patience: early stopping needs a dev set that is not trained on")
+        recipe.check(models[0], dev is not None)
         self.models, self.epoch = list(models), 0
         for model, run in zip(models, runs, strict=True):
             model.eval().recipe = msgspec.to_builtins(recipe) | {"rate": run.rate}
         self._recipe, self._dev = recipe, dev if recipe.patience else None
-        self._best_accuracy = torch.full((len(runs),), -1.0, dtype=torch.float64)
+        first = self._dev.accuracies(self.models) if self._dev else [0.0] * len(runs)
+        # An epoch that ties with the start has also learnt the training questions.
+        self._best_accuracy = torch.tensor(first, dtype=torch.float64) - 1e-9
         self._best_epoch = torch.zeros(len(runs), dtype=torch.long)
         self._graded: tuple[int, int, list[float]] = 0, 0, []
         self._latest = deepcopy(self.models) if self._dev else self.models
@@ -81,10 +82,9 @@ class Fitting:
         return [mistakes[row][0] if going[row] else torch.nan for row in range(len(self.models))]
 
     def accuracies(self, split: Split) -> list[float]:
-        """Each run's percent right after the last epoch, before any language model."""
+        """Each run's percent right after the last epoch."""
         if self._graded[:2] != (id(split), self.epoch):
-            runs = split.grade(split.score(self._latest, revised=False))
-            self._graded = id(split), self.epoch, [each["all"] for each in runs]
+            self._graded = id(split), self.epoch, split.accuracies(self._latest)
         return self._graded[2]
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -17,14 +17,27 @@ from mc_latent.training.linear import LinearForm, Packed, pack
 from mc_latent.training.recipe import Recipe, Run
 
 
-class Lesson(NamedTuple):
+@dataclass(frozen=True)
+class Lesson:
     """A batch, or a piece of one that would be huge when padded."""
 
     batch: Batch
-    marked: Tensor | None = None
-    """[Q, S]: the sentences marked as evidence, if there are any."""
-    held: Batch | None = None
-    """The batch with its alignments held to those."""
+    questions: Sequence[Encoded]
+    is_marked: bool
+    """Whether any of them has evidence to learn from."""
+
+    @cached_property
+    def marked(self) -> Tensor:
+        """[Q, S]: the sentences that are marked as evidence."""
+        marked = pad(list(map(marked_sentences, self.questions)), False)
+        return torch.from_numpy(marked).to(self.batch.answer.device, non_blocking=True)
+
+    @cached_property
+    def held(self) -> Batch:
+        """The batch with its alignments held to those."""
+        held = [held_to_evidence(each).variables for each in self.questions]
+        trees = {name: Trees.of([each[name] for each in held]) for name in self.batch.trees}
+        return replace(self.batch, trees=trees).to(self.batch.answer.device)
 
 
 class Lessons:
@@ -68,18 +81,8 @@ class Lessons:
         lessons = []
         for batch in batches(left, len(left)):
             own, left = left[: len(batch)], left[len(batch) :]
-            lessons.append(self._lesson(batch.to(like.device, like.dtype), own))
+            is_marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
+            lessons.append(Lesson(batch.to(like.device, like.dtype), own, is_marked))
         if self._recipe.step_size == 1 or not self._recipe.shuffles:
             self._batches[key] = lessons
         return lessons
-
-    def _lesson(self, batch: Batch, questions: Sequence[Encoded]) -> Lesson:
-        if not (self._recipe.use_evidence and any(each.evidence for each in batch.examples)):
-            return Lesson(batch)
-        device = batch.answer.device
-        marked = torch.from_numpy(pad(list(map(marked_sentences, questions)), False))
-        held = [held_to_evidence(each).variables for each in questions]
-        trees = {name: Trees.of([each[name] for each in held]) for name in batch.trees}
-        return Lesson(
-            batch, marked.to(device, non_blocking=True), replace(batch, trees=trees).to(device)
-        )

@@ -88,6 +88,8 @@ class LinearModel:
         terms: list[Term] = []
         firsts: dict[LinearPotential, int] = {}
         for number, scorer in enumerate(model.scorers.values()):
+            if hasattr(scorer, "overrule"):
+                return None
             if _is(scorer, LatentScorer):
                 structures.append(scorer.structure.name)  # type: ignore[union-attr]
                 roles = [(scorer.node, _NODE_SCOPES), (scorer.edge, _EDGE_SCOPES)]

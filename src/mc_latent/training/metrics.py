@@ -16,10 +16,15 @@ def credit(example: Example, scores: Sequence[float]) -> float:
     >>> credit(Example("Ada ran.", "Who ran?", ["Ada", "Bo", "Cy"], answer=0), [2.0, 2.0, 1.0])
     0.5
     """
+    return float(row_credits(example, np.asarray(scores)))
+
+
+def row_credits(example: Example, scores: np.ndarray) -> np.ndarray:
+    """`credit` for each row of [..., options] scores."""
     if example.answer is None:
         raise InputError(f"question {example.id or example.question!r} has no answer to grade by")
-    best = best_options(torch.tensor(scores, dtype=torch.float64)).tolist()
-    return sum(best[option] for option in example.right_options) / sum(best)
+    best = best_options(torch.tensor(scores, dtype=torch.float64)).numpy()
+    return best[..., list(example.right_options)].sum(-1) / best.sum(-1)
 
 
 def accuracy(examples: Iterable[Example], credits: Iterable[float]) -> dict[str, float]:

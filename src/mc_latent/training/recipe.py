@@ -1,12 +1,13 @@
 """How to train."""
 
 from dataclasses import dataclass, field
+from math import inf, isfinite
 from typing import Literal
 
 from mc_latent.errors import InputError
 from mc_latent.model.model import Model
 
-MAX_RATE = 1e37
+_MAX_RATE = 1e37
 """Adam takes up to ten times the rate as a step, which must fit in float32."""
 
 
@@ -29,7 +30,10 @@ class Recipe:
     shuffle: bool | None = None
     """Draw a new order each epoch. By default on, except for the averaged perceptron."""
     patience: int | None = None
-    """Stop after this many epochs without a gain on dev, and keep the best epoch's weights."""
+    """Stop after this many epochs without a gain on dev, and keep the best weights.
+
+    The starting ones are kept if no epoch does as well.
+    """
     feature_scale: float = 10.0
     """The spread across options that every feature is scaled to."""
     distance_weight: float = -0.5
@@ -39,7 +43,17 @@ class Recipe:
     only: tuple[str, ...] = ()
     """Train only the weights whose names hold one of these."""
     use_evidence: bool = True
-    """Hold the right option's alignment to a question's marked sentences, where it has any."""
+    """Learn from a question's marked sentences, where it has any."""
+
+    def __post_init__(self) -> None:
+        least = {"epochs": 0, "weight_decay": 0, "batch_size": 1, "patience": 1}
+        factors = {f"rate_factors.{key}": value for key, value in self.rate_factors.items()}
+        for key, value in (vars(self) | factors).items():
+            if isinstance(value, float) and not isfinite(value):
+                raise InputError(f"{key}: expected a finite number, not {value}")
+            bound = 0 if key in factors else least.get(key, -inf)
+            if isinstance(value, int | float) and value < bound:
+                raise InputError(f"{key}: expected {bound} or more, not {value}")
 
     @property
     def optimizer_name(self) -> str:
@@ -59,11 +73,10 @@ class Recipe:
         hinge = self.loss in ("perceptron", "margin")
         return hinge and self.optimizer_name == "perceptron" and self.step_size == 1
 
-    def check(self, model: Model) -> None:
-        """Refuse settings that cannot work, without looking at any data."""
-        for key, least in {"epochs": 0, "weight_decay": 0, "batch_size": 1, "patience": 1}.items():
-            if (value := getattr(self, key)) is not None and value < least:
-                raise InputError(f"{key}: expected {least} or more, not {value}")
+    def check(self, model: Model, has_dev: bool = True) -> None:
+        """Refuse settings that do not suit the model, without looking at any data."""
+        if self.patience and not has_dev:
+            raise InputError("patience: early stopping needs a dev set that is not trained on")
         features = [f for each in model.potentials().values() for f in each.table.features]
         known = sorted({f.group for f in features}) + sorted({f.name for f in features})
         if unknown := [name for name in self.without if name not in known]:
@@ -73,8 +86,6 @@ class Recipe:
             raise InputError(
                 f"only: no weight's name holds {unknown[0]!r}: {', '.join(names[:20])}"
             )
-        if not all(0 <= factor < float("inf") for factor in self.rate_factors.values()):
-            raise InputError(f"rate_factors: expected numbers from 0, not {self.rate_factors}")
 
 
 @dataclass(frozen=True)
@@ -86,3 +97,10 @@ class Run:
     """The learning rate: the paper's C."""
     held_out: frozenset[int] = frozenset()
     """The positions of the questions that it must not learn from."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rate <= _MAX_RATE:
+            advice = "; try a lower rate" * (self.rate > 0)
+            raise InputError(f"rate: expected a finite number above 0, not {self.rate:g}{advice}")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"seed: expected 0 to {2**32 - 1}, not {self.seed}")

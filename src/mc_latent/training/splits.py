@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import torch
+from tqdm.auto import tqdm
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
@@ -13,11 +15,9 @@ from mc_latent.features.batch import Encoded, batches
 from mc_latent.features.cache import Cache
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor
-from mc_latent.features.padding import pad
-from mc_latent.model.decision import best_options
 from mc_latent.model.model import Model
 from mc_latent.training.linear import LinearModel, pack
-from mc_latent.training.metrics import accuracy
+from mc_latent.training.metrics import accuracy, row_credits
 
 
 def encode(
@@ -30,21 +30,17 @@ def encode(
 
 
 @torch.no_grad()
-def score_questions(
-    models: Sequence[Model], questions: Sequence[Encoded], revised: bool = True
-) -> list[np.ndarray]:
-    """Each question's [models, options] scores. Unless `revised`, no language model reads."""
-    revised = revised and models[0].language_model is not None
+def score_questions(models: Sequence[Model], questions: Sequence[Encoded]) -> list[np.ndarray]:
+    """Each question's [models, options] final scores."""
     like, linear = models[0].temperature, list(map(LinearModel.of, models))
-    overruled = any(hasattr(each, "overrule") for each in models[0].scorers.values())
-    is_sum = not (revised or overruled or any(model.vote for model in models))
+    is_sum = not any(model.stage or model.vote for model in models)
     if is_sum and all(each and each.form == linear[0].form for each in linear):  # type: ignore[union-attr]
         packed = pack(linear[0].form, questions)  # type: ignore[union-attr]
         blocks = [torch.from_numpy(np.stack([x.scores(packed) for x in linear if x], 1)).to(like)]
     else:
-        score = Model.decide if revised else Model.first_stage
-        moved = (batch.to(like.device, like.dtype) for batch in batches(questions))
-        blocks = [torch.stack([score(model, batch) for model in models], 1) for batch in moved]
+        shown = tqdm(questions, "second stage", unit="q", delay=5, disable=not models[0].stage)
+        moved = (batch.to(like.device, like.dtype) for batch in batches(shown))
+        blocks = [torch.stack([model.decide(batch) for model in models], 1) for batch in moved]
     padded = (row for block in blocks for row in block.cpu().numpy())
     rows = [row[:, : len(q.example.options)] for row, q in zip(padded, questions, strict=True)]
     if any(np.isnan(row).any() or np.isposinf(row).any() for row in rows):
@@ -68,6 +64,17 @@ class Split:
         """All answered by each of the first `runs` models."""
         return cls(examples, encoded, [range(len(examples))], [range(runs)])
 
+    @classmethod
+    def of(
+        cls,
+        extractor: Extractor,
+        parts: Sequence[Sequence[Example]],
+        runs: int,
+        cached: bool = True,
+    ) -> "Split":
+        """The same, with its features computed."""
+        return cls.whole([*chain(*parts)], encode(extractor, parts, cached), runs)
+
     @property
     def has_answers(self) -> bool:
         return self.examples[0].answer is not None
@@ -77,26 +84,24 @@ class Split:
         """Among each question's canonical options."""
         return [question.example.answer for question in self.encoded]  # type: ignore[misc]
 
-    def score(self, models: Sequence[Model], revised: bool = True) -> list[np.ndarray]:
+    def score(self, models: Sequence[Model]) -> list[np.ndarray]:
         """Each question's [runs, options] scores over its canonical options, from its own fold."""
         scores: dict[int, np.ndarray] = {}
         for places, rows in zip(self.members, self.rows, strict=True):
             judges, questions = [models[n] for n in rows], [self.encoded[n] for n in places]
-            scores.update(zip(places, score_questions(judges, questions, revised), strict=True))
+            scores.update(zip(places, score_questions(judges, questions), strict=True))
         return [scores[place] for place in sorted(scores)]
 
     def grade(self, scores: Sequence[np.ndarray]) -> list[dict[str, float]]:
-        """Each run's accuracy: `metrics.credit` for all runs and questions at once."""
-        given = [row[:, places] for row, places in zip(scores, self._places, strict=True)]
-        best = best_options(torch.from_numpy(pad(given, -np.inf)).double()).numpy()
-        credits = (best & self._right[:, None]).sum(-1) / best.sum(-1)
-        return [accuracy(self.examples, earned) for earned in credits.T.tolist()]
+        """Each run's accuracy, over all questions and by kind."""
+        rows = zip(self.examples, scores, self._places, strict=True)
+        earned = np.stack([row_credits(example, row[:, places]) for example, row, places in rows])
+        return [accuracy(self.examples, each) for each in earned.T.tolist()]
+
+    def accuracies(self, models: Sequence[Model]) -> list[float]:
+        """Each run's percent right."""
+        return [each["all"] for each in self.grade(self.score(models))]
 
     @cached_property
     def _places(self) -> list[list[int]]:
         return [canonical(example)[1] for example in self.examples]
-
-    @cached_property
-    def _right(self) -> np.ndarray:
-        masks = [np.isin(range(len(each.options)), each.right_options) for each in self.examples]
-        return pad(masks, False)

@@ -1,7 +1,8 @@
 """Training one model: by the compiled perceptron if it is linear, else through autograd."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from mc_latent.optim import (
     marginal_likelihood_loss,
     perceptron_loss,
 )
+from mc_latent.scorers import inputs_of
 from mc_latent.training.lessons import Lesson, Lessons
 from mc_latent.training.linear import LinearModel
 from mc_latent.training.recipe import Recipe, Run
@@ -27,7 +29,7 @@ MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 """From parameter groups to an optimizer, such as `partial(torch.optim.RMSprop, lr=0.01)`."""
 
 _EVIDENCE_WEIGHT = 0.15
-"""Beside a likelihood. At 1, `neural` lost accuracy and evidence precision in cross-validation."""
+"""Of holding alignments to the evidence, beside a likelihood. At 1 it cost accuracy."""
 _LOSSES: dict[str, Callable[..., Tensor]] = {
     "perceptron": perceptron_loss,
     "margin": margin_loss,
@@ -176,8 +178,12 @@ class Trainer:
         skips = self._averager and self._recipe.loss == "perceptron" and self._like.is_cpu
         for lesson in lessons:
             scores = self.model(lesson.batch, self._recipe.loss == "marginal_likelihood")
-            mistakes.append(scores.argmax(-1) != lesson.batch.answer)
-            if skips and lesson.marked is None and not mistakes[-1].any():
+            batch, ruled = lesson.batch, scores.detach()
+            for scorer in self.model.scorers.values():
+                if overrule := getattr(scorer, "overrule", None):
+                    ruled = ruled + overrule(ruled, batch, self.model.temperature)
+            mistakes.append(ruled.argmax(-1) != batch.answer)
+            if skips and not lesson.is_marked and (scores.argmax(-1) == batch.answer).all():
                 continue
             if (loss := self._loss(scores, lesson)).requires_grad:
                 loss.backward(inputs=weights)
@@ -185,16 +191,29 @@ class Trainer:
         return mistakes
 
     def _loss(self, scores: Tensor, lesson: Lesson) -> Tensor:
-        loss, (batch, _, held) = self._recipe.loss, lesson
+        loss, batch = self._recipe.loss, lesson.batch
         # A model that is trained further has scores on the scale that its temperature undoes.
         scale = 1 if loss in _MARGINS else self.model.temperature
         total = _LOSSES[loss](scores / scale, batch.answer, reduction="sum")
-        if held and batch.trees:
-            # The rivals stay free, the right option's other alignments among them.
-            within = self.model(held, loss == "marginal_likelihood")
-            shortfall = (scores - within).gather(-1, batch.answer[:, None]).sum()
-            total = total + (1 if loss in _MARGINS else _EVIDENCE_WEIGHT) * shortfall / scale
+        if lesson.is_marked:
+            scorers = [] if loss in _MARGINS else list(self.model.scorers.values())
+            own = [each for each in scorers if hasattr(each, "evidence_loss")]
+            total = total + evidence_loss(own, lesson).sum()
+            free = {x.name for each in own for x in inputs_of(each)} & batch.trees.keys()
+            if free != batch.trees.keys():
+                # The rivals stay free, the right option's other alignments among them.
+                trees = {**lesson.held.trees, **{name: batch.trees[name] for name in free}}
+                held = self.model(replace(batch, trees=trees), loss == "marginal_likelihood")
+                shortfall = (scores - held).gather(-1, batch.answer[:, None]).sum() / scale
+                total = total + shortfall * (1 if loss in _MARGINS else _EVIDENCE_WEIGHT)
         return total if self._averager else total / self._recipe.step_size
+
+
+def evidence_loss(scorers: Iterable[nn.Module], lesson: Lesson) -> Tensor:
+    """[Q]: the sum of the `evidence_loss` of the scorers that give one."""
+    methods = [getattr(each, "evidence_loss", None) for each in scorers]
+    losses = [method(lesson.batch, lesson.marked) for method in methods if method]
+    return sum((each for each in losses if each is not None), lesson.marked[:, 0] * 0.0)
 
 
 def learned_weights(model: nn.Module, recipe: Recipe) -> dict[str, Tensor]:

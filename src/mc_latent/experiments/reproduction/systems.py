@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_latent.reader import Architecture
-from mc_latent.scorers.catalog import scorer_classes
+from mc_latent.scorers.catalog import BUILT_IN
 
 _MC160_WEIGHTS = {"whole_story": 1.0, "distance": 10.0}
 _RULES = ("coreference", "negation", "stemming")
@@ -20,7 +20,7 @@ def li(row: str, settings: dict[str, dict[str, Any]], voters: bool = False) -> A
     >>> li("h_g + h'_t (VOTE)", {}, voters=True)
     Architecture(scorers=('lexical', 'answer_tree'), vote=True, settings={}, voters_apart=True)
     """
-    names = {getattr(scorer, "symbol", None): name for name, scorer in scorer_classes().items()}
+    names = {getattr(scorer, "symbol", None): name for name, scorer in BUILT_IN.items()}
     symbols = row.removesuffix(" (VOTE)").split(" + ")
     return Architecture(tuple(names[symbol] for symbol in symbols), "VOTE" in row, settings, voters)
 
