@@ -14,7 +14,15 @@ from mc_latent import Example, InputError, Reader, load
 from mc_latent.data import sample_stories
 from mc_latent.experiments.configs import compose
 from mc_latent.experiments.training import train
-from mc_latent.scorers import AnswerTreeScorer, Feature, LexicalScorer, LinearPotential, Table
+from mc_latent.scorers import (
+    AnswerTreeScorer,
+    Feature,
+    LatentScorer,
+    LexicalScorer,
+    LinearPotential,
+    Table,
+    word_tree,
+)
 from mc_latent.training.calibration import fit_temperature
 from tests.experiments.commands import write_examples
 from tests.experiments.conftest import shared_cache, workspace  # noqa: F401
@@ -121,6 +129,49 @@ def test_the_starting_weights_are_kept_if_training_only_hurts(paper):
     with pytest.warns(UserWarning, match="starting weights"):
         reader = deepcopy(paper).fit(wrong, DEV, rate=1.0)
     torch.testing.assert_close(reader.model.state_dict(), paper.model.state_dict())
+
+
+def runner_up(prediction):
+    return replace(prediction.example, answer=int(np.argsort(prediction.scores)[-2]), evidence=())
+
+
+def lead(prediction):
+    return np.diff(np.sort(prediction.scores))[-1]
+
+
+@pytest.mark.parametrize("name", ["paper", "structured"])
+def test_corrections_take_or_are_named_and_spare_other_questions(name, request):
+    reader = deepcopy(request.getfixturevalue(name))
+    ranked = sorted(
+        reader.predict(replace(each, passage=each.passage + " ") for each in DEV), key=lead
+    )
+    close, absurd = runner_up(ranked[0]), runner_up(ranked[-1])
+    before = [each.index for each in reader.predict(TRAIN)]
+    with pytest.warns(UserWarning, match=r"1 of 2 corrections did not take: .* \(answer\)"):
+        reader.fit([close, absurd])
+    assert reader.not_learnt == [absurd]
+    assert reader.curve[-1]["mistakes"] == 0.5
+    taught = next(reader.predict([close]))
+    assert taught.index == close.answer
+    assert lead(taught) < lead(ranked[-1]) / 20
+    assert np.not_equal(before, [each.index for each in reader.predict(TRAIN)]).sum() <= 3
+
+
+def test_a_correction_moves_the_evidence_although_the_answer_was_right():
+    passage = "Ada saw a kite in a shop. Later Ada bought the kite."
+    example = Example(passage, "What did Ada buy?", ["kite", "drum"], 0, evidence=((32, 42),))
+    features = (
+        Feature("lateness", "others", lambda x: x.shortlist[None] / len(x.shortlist)),
+        Feature("found", "others", lambda x: np.ones((1, len(x.shortlist))), prior=5.0),
+    )
+    node = LinearPotential(Table("place", "sentence", features))
+    node.weight.data.fill_(-0.1)
+    reader = Reader(LatentScorer(word_tree("a"), node, None))
+    reader.model.temperature.fill_(2)
+    assert next(reader.predict([example])).evidence[0].start == 0
+    assert not reader.fit([example]).not_learnt
+    assert next(reader.predict([example])).evidence[0].start == passage.index("Later")
+    assert 0 < node.weight[0] < 0.2
 
 
 def test_a_model_with_fixed_weights_says_that_it_cannot_be_taught():

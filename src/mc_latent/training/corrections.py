@@ -24,14 +24,15 @@ from mc_latent.training.lessons import Lesson, Lessons
 from mc_latent.training.recipe import Recipe
 from mc_latent.training.trainer import evidence_loss, learned_weights
 
-_BUDGET = 0.02
-"""The mean square change that other questions' scores may be expected to suffer."""
+_BUDGET = 0.03
+"""The mean square change that other questions' scores may be expected to suffer.
+
+It was chosen on MCTest's dev sets and the choosing half of the exams, to cost under 2 points.
+"""
 _LEAD = 0.03
 """What a corrected answer is made to lead by. A third of it is accepted."""
 _RIDGE = 0.1
 """Times the diagonal of JᵀJ, it stands in for the questions that no anchor resembles."""
-_FLOOR = 1.0
-_UNSEEN = 1.0
 _ROUNDS = 20
 _MAX_WEIGHTS = 100_000
 """The smallest tensors are changed, up to this many weights in all: never a whole encoder."""
@@ -110,9 +111,10 @@ class _Solver:
         self.spread = float(self._scores.std()) or 1.0
         self._unit = self.spread * len(rows) ** 0.5
         self._jacobian = torch.stack(rows) / self._unit
-        # A weight that the anchors hardly use may matter elsewhere, or once it has moved far.
+        # The more the weights outnumber the rows, the more of a change the anchors cannot see.
+        self._unseen = len(self._start) / (len(self._start) + len(rows))
         own = self._jacobian.square().sum(0)
-        self._diagonal = own + _FLOOR * own.mean()
+        self._diagonal = own + self._unseen * own.mean()
         inner = self._jacobian / self._diagonal @ self._jacobian.T + _RIDGE * torch.eye(len(rows))
         self._projection = torch.linalg.solve(inner, self._jacobian / self._diagonal)
         self._constraints: list[_Constraint] = []
@@ -125,6 +127,7 @@ class _Solver:
     def meet(self, new: Sequence[_Constraint]) -> None:
         """Move the weights to the least change that meets all the constraints still wanted."""
         self._constraints += new
+        self._given_up |= {each.fault for each in new if not each.gradient.any()}
         faults, rows, bounds = zip(*self._constraints, strict=True)
         gradients, needed = torch.stack(rows), torch.tensor(bounds, dtype=torch.float64)
         # Each gradient times the inverse of JᵀJ + the ridge, by Woodbury's identity.
@@ -138,7 +141,7 @@ class _Solver:
             target = torch.linalg.solve_triangular(root.T, needed[kept, None], upper=False)[:, 0]
             multipliers = torch.from_numpy(nnls(root, target, maxiter=100 * len(kept))[0])
             self._move(multipliers @ directions[kept])
-            unseen = _UNSEEN * self._diagonal @ self.change.square()
+            unseen = self._unseen * self._diagonal @ self.change.square()
             if unseen <= _BUDGET:
                 seen = ((self._anchor_scores() - self._scores) / self._unit).square().sum()
                 if seen + unseen <= _BUDGET:

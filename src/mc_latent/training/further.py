@@ -10,7 +10,9 @@ from warnings import warn
 from mc_latent.checking import checked
 from mc_latent.data import Example, sample_stories
 from mc_latent.errors import InputError, brief
+from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache
+from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor
 from mc_latent.model.model import Model
 from mc_latent.training.calibration import LEAST_TO_CALIBRATE, can_calibrate, fit_temperature
@@ -18,7 +20,7 @@ from mc_latent.training.corrections import correct
 from mc_latent.training.flow import Flow
 from mc_latent.training.initial import switch_off
 from mc_latent.training.recipe import Recipe, Run
-from mc_latent.training.splits import Split, encode
+from mc_latent.training.splits import Split
 from mc_latent.training.trainer import MakeOptimizer, learned_weights
 
 _DEFAULTS = {"loss": "softmax", "rate": 0.02, "epochs": 8}
@@ -40,7 +42,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class _Memory(Cache):
-    """Spares a second stage from reading the same text twice, and writes nothing to disk."""
+    """A cache that writes nothing to disk."""
 
     entries: dict[str, Any] = field(default_factory=dict)
 
@@ -56,6 +58,15 @@ class _Memory(Cache):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+
+_ANCHOR_FEATURES = _Memory()
+
+
+def anchor_questions(extractor: Extractor, cached: bool) -> list[Encoded]:
+    """The bundled questions, whose scores a correction should leave alone."""
+    examples = [canonical(x)[0] for name in ("train", "dev", "test") for x in sample_stories(name)]
+    return extractor.encode(examples, Cache() if cached else _ANCHOR_FEATURES, progress=True)
 
 
 def train_further(
@@ -112,13 +123,12 @@ def _correct(
     extractor: Extractor,
     cached: bool,
 ) -> Outcome:
-    stories = [[*sample_stories("train"), *sample_stories("dev"), *sample_stories("test")]]
     try:
-        anchors = encode(extractor, stories, cached)
+        anchors = anchor_questions(extractor, cached)
     except InputError:  # Stored parses and score files know only the user's own texts.
         anchors = [*train.encoded, *(dev.encoded if dev else ())]
     rounds = correct(model, train.encoded, anchors, recipe)
-    cause = "the change that they need would cost other questions"
+    cause = "no change was found that makes them right and spares other questions"
     if model.stage:
         cause += f", and its {model.stage.name.replace('_', ' ')} is not trained"
     if dev and dev.accuracies([model])[0] < dev.accuracies([start])[0]:
