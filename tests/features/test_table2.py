@@ -8,7 +8,7 @@ import pytest
 
 from mc_latent.data import Example, sample_stories
 from mc_latent.features.negation import with_negation
-from mc_latent.features.paper import LEXICAL, NODE, PAIR, same_relation, triggers
+from mc_latent.features.paper import LEXICAL, MATCHING_PAIR, NODE, PAIR, same_relation, triggers
 from mc_latent.features.paper.lexical import lexical_table
 from mc_latent.features.structures import trigger_tuples, word_trees
 from mc_latent.features.terms import FUNCTION_TERMS
@@ -150,6 +150,32 @@ def test_negation_changes_every_sign_but_the_distances(paper, asked, sign):
     [question] = paper.extractor.annotate([example])
     expected = PAIR.extract(question) * ([sign] * 7 + [1])
     np.testing.assert_array_equal(with_negation(PAIR).extract(question), expected)
+
+
+@pytest.mark.parametrize(
+    ("passage", "sign"),
+    [
+        ("Jo ate soup. She did not eat figs.", 1),
+        ("Jo ate soup. She never wanted to eat figs.", 1),
+        ("Jo ate soup. She did not sleep.", -1),
+    ],
+)
+def test_a_denial_that_the_passage_states_is_matched_as_it_is(paper, passage, sign):
+    example = Example(passage, "What did Jo not eat?", ["soup", "figs"])
+    [question] = paper.extractor.annotate([example])
+    found = with_negation(LEXICAL, "unless_stated").extract(question)
+    np.testing.assert_array_equal(found, sign * LEXICAL.extract(question))
+
+
+def test_counts_by_length_and_the_sentences_of_a_matching_pair(paper):
+    passage = "Jo fed the cat. It rained. A red hen ran by. Jo slept."
+    example = Example(passage, "What did Jo feed?", ["a big red hen", "figs"])
+    [question] = paper.extractor.annotate([example])
+    expected = LEXICAL.extract(question)
+    expected[:, [0, 2, 3]] /= np.sqrt([[5], [3]])
+    np.testing.assert_allclose(lexical_table(by_length=True).extract(question), expected, rtol=1e-6)
+    states = [[list(z[z >= 0]) for z in each] for each in MATCHING_PAIR.extract(question).sentences]
+    assert states == [[[0, 3], [2]], [[0, 3], [0, 1, 2, 3]]]
 
 
 def test_node_features(question):

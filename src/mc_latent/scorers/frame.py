@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from torch import nn
 
-from mc_latent.features.negation import with_negation
+from mc_latent.features.negation import Negation, with_negation
 from mc_latent.features.paper import triggers
 from mc_latent.features.paper.frame_arguments import argument_tuples, frame_arguments
 from mc_latent.features.question import Span
@@ -28,11 +28,11 @@ class FrameScorer(LatentScorer):
     span: ClassVar[Span] = "q"
 
     def __init__(
-        self, node: nn.Module | None = None, *, arguments: bool = False, negation: bool = False
+        self, node: nn.Module | None = None, *, arguments: bool = False, negation: Negation = False
     ) -> None:
         if node is None:
             table = (frame_arguments if arguments else triggers)(self.span)
-            node = LinearPotential(with_negation(table) if negation else table)
+            node = LinearPotential(with_negation(table, negation))
         super().__init__((argument_tuples if arguments else trigger_tuple)(self.span), node, None)
         self.arguments, self.negation = arguments, negation
 

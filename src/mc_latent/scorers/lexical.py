@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from mc_latent.features.negation import with_negation
+from mc_latent.features.negation import Negation, with_negation
 from mc_latent.features.paper.lexical import Windows, lexical_table
 from mc_latent.scorers.potentials import LinearPotential, OptionScorer
 
@@ -26,11 +26,12 @@ class LexicalScorer(OptionScorer):
         ngrams_apart: bool = False,
         absolute_gap: bool = False,
         mean_cosine: bool = False,
-        negation: bool = False,
+        by_length: bool = False,
+        negation: Negation = False,
     ) -> None:
         if potential is None:
-            table = lexical_table(windows, ngrams_apart, absolute_gap, mean_cosine)
-            potential = LinearPotential(with_negation(table) if negation else table)
+            table = lexical_table(windows, ngrams_apart, absolute_gap, mean_cosine, by_length)
+            potential = LinearPotential(with_negation(table, negation))
         super().__init__(potential)
-        self.windows, self.ngrams_apart = windows, ngrams_apart
+        self.windows, self.ngrams_apart, self.by_length = windows, ngrams_apart, by_length
         self.absolute_gap, self.mean_cosine, self.negation = absolute_gap, mean_cosine, negation

@@ -6,7 +6,7 @@ from torch import nn
 
 from mc_latent.errors import InputError
 from mc_latent.features.candidates import Candidates, Matches, Nearest, every_sentence
-from mc_latent.features.negation import with_negation
+from mc_latent.features.negation import Negation, with_negation
 from mc_latent.features.paper import NODE, PAIR, same_relation
 from mc_latent.features.question import Span
 from mc_latent.features.structures import word_tree
@@ -35,7 +35,7 @@ class _TreeScorer(LatentScorer):
         *,
         candidates: Literal["matches", "nearest", "sentences"] | Candidates | None = None,
         similarity: float | None = None,
-        negation: bool = False,
+        negation: Negation = False,
     ) -> None:
         is_papers = (node is None and edge is None) or similarity is not None
         choice = candidates or ("matches" if is_papers else "sentences")
@@ -45,7 +45,7 @@ class _TreeScorer(LatentScorer):
         if isinstance(choice, str) and choice not in named:
             raise InputError(f"candidates: choose from {', '.join(named)}, not {choice!r}")
         places = named[choice] if isinstance(choice, str) else choice
-        nodes, pairs = (with_negation(table) if negation else table for table in (NODE, PAIR))
+        nodes, pairs = (with_negation(table, negation) for table in (NODE, PAIR))
         if node is None:
             node = LinearPotential(nodes)
         if edge is None:

@@ -10,7 +10,7 @@ from mc_latent.features.padding import pad
 from mc_latent.features.paper.lexical import LEXICAL as LEXICAL
 from mc_latent.features.question import Question, Span
 from mc_latent.features.similarity import Cosine, Overlap, cos, dep, lex
-from mc_latent.features.structures import trigger_tuples, widened, word_trees
+from mc_latent.features.structures import Structure, Variables, trigger_tuples, widened, word_trees
 from mc_latent.features.table import Feature, Table
 
 Operator = Callable[[Question, Span], Overlap | Cosine]
@@ -103,6 +103,21 @@ PAIR = Table(
     ),
 )
 """φ_e less its one feature that depends on the words; also ϑ."""
+
+
+def _matching_pair(question: Question) -> Variables:
+    asked, offered = (lex(question, span).sentences[:, question.shortlist] for span in ("q", "a"))
+
+    def holders(counts: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(counts >= min(1, counts.max()))
+
+    sentences = pad([pad([holders(asked[0]), holders(each)], -1) for each in offered], -1)
+    heads, nothing = np.tile([-1, 0], (len(offered), 1)), np.full_like(sentences, -1)
+    return Variables(heads, nothing[..., 0], sentences, nothing, np.ones(len(offered), int))
+
+
+MATCHING_PAIR = Structure("matching sentence pair", None, _matching_pair)
+"""A sentence with a word of the question, and one with a word of the option; any, if none has."""
 
 
 def keeps_relation(span: Span, similarity: float | None, question: Question) -> np.ndarray:

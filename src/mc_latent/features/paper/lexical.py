@@ -33,11 +33,14 @@ def lexical_table(
     ngrams_apart: bool = False,
     absolute_gap: bool = False,
     mean_cosine: bool = False,
+    by_length: bool = False,
 ) -> Table:
     """With `ngrams_apart`, unigrams, bigrams and trigrams are three counts and not one.
 
     Against best windows, a sum of cosines over sentences would outweigh the rest in a long
-    passage. `mean_cosine` divides it by their number.
+    passage. `mean_cosine` divides it by their number. `absolute_gap` drops the sign of the gap
+    between the option's best sentence and the question's. `by_length` divides each count by the
+    root of q∘a's number of content words, so that a long option gains less by its length.
     """
     counts = [
         (name, f"{items} that the stated answer shares with", partial(_shared, kinds))
@@ -55,16 +58,29 @@ def lexical_table(
             description="Grammatical links that the stated answer shares with each sentence, "
             "added up.",
         ),
-        _ABSOLUTE_GAP if absolute_gap else _SIGNED_GAP,
     )
+    if by_length:
+        features = tuple(_by_length(f) if f.group == "lex" else f for f in features)
     readings = [windows.replace("_", " ")] * (windows != "all")
     readings += ["n-grams apart"] * ngrams_apart + ["absolute gap"] * absolute_gap
-    readings += ["mean cosine"] * mean_cosine
-    return Table(", ".join(["η", *readings]), "option", features)
+    readings += ["mean cosine"] * mean_cosine + ["by length"] * by_length
+    gap = _ABSOLUTE_GAP if absolute_gap else _SIGNED_GAP
+    return Table(", ".join(["η", *readings]), "option", (*features, gap))
 
 
 def _shared(kinds: tuple[Items, ...], question: Question) -> Overlap:
     return overlap(question, "q∘a", *kinds)
+
+
+def _by_length(feature: Feature) -> Feature:
+    says = f"{feature.description[:-1]}, allowing for its length."
+    compute = partial(_over_root_length, feature.compute)
+    return Feature(f"{feature.name} / √n", feature.group, compute, description=says)
+
+
+def _over_root_length(compute: Callable[[Question], np.ndarray], question: Question) -> np.ndarray:
+    lengths = [len(dict(unigrams(text))) or 1 for text in question.hypotheses]
+    return compute(question) / np.sqrt(lengths)
 
 
 def _shrunk(compute: Callable[[Question], np.ndarray], question: Question) -> np.ndarray:
