@@ -19,8 +19,6 @@ from mc_latent.text.document import Document
 
 TextName = Literal["passage", "q", "a", "q∘a"]
 
-_MAX_BATCH_VALUES = 2**20
-
 
 @dataclass(frozen=True)
 class Encoded:
@@ -119,14 +117,16 @@ def collate(questions: Sequence[Encoded]) -> Batch:
     )
 
 
-def batches(questions: Iterable[Encoded], size: int = 32) -> Iterator[Batch]:
-    """Consecutive questions, `size` at a time, or fewer where padding would make a batch huge."""
+def batches(
+    questions: Iterable[Encoded], size: int = 32, max_values: int = 2**20
+) -> Iterator[Batch]:
+    """Consecutive questions, `size` at a time, or fewer where padding would pass `max_values`."""
     group: list[Encoded] = []
     padded: list[tuple[int, ...]] = []
     for question in questions:
         shapes = [values.shape for values in question.features.values()]
         widened = [tuple(map(max, *pair)) for pair in zip(shapes, padded or shapes, strict=True)]
-        too_large = (len(group) + 1) * sum(map(prod, widened)) > _MAX_BATCH_VALUES
+        too_large = (len(group) + 1) * sum(map(prod, widened)) > max_values
         if len(group) == size or (group and too_large):
             yield collate(group)
             group, widened = [], shapes

@@ -16,6 +16,9 @@ from mc_latent.training.evidence import held_to_evidence, marked_sentences
 from mc_latent.training.linear import LinearForm, Packed, pack
 from mc_latent.training.recipe import Recipe, Run
 
+_MAX_STEP_VALUES = 2**22
+"""Each piece of a step costs a backward pass, so only a step that pads to more is split."""
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -79,7 +82,7 @@ class Lessons:
         # Like sizes go together, so that a step that must be split is padded least.
         left = sorted((self.questions[at] for at in places), key=lambda each: len(each.sentences))
         lessons = []
-        for batch in batches(left, len(left)):
+        for batch in batches(left, len(left), _MAX_STEP_VALUES):
             own, left = left[: len(batch)], left[len(batch) :]
             is_marked = self._recipe.use_evidence and any(each.evidence for each in batch.examples)
             lessons.append(Lesson(batch.to(like.device, like.dtype), own, is_marked))
