@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 
 import psutil
 import pytest
+import torch
 
 from mc_latent import InputError, Reader
 from mc_latent.data import sample_stories
@@ -68,12 +69,19 @@ def test_no_worker_outlives_an_abandoned_or_failed_run(structured, workers):
     assert answered and not workers()
 
 
-def test_small_inputs_and_own_annotators_stay_in_this_process(structured, workers):
+def test_small_inputs_networks_and_own_annotators_stay_in_this_process(structured, workers):
     class Own(SpacyAnnotator):
         pass
 
-    for reader, questions in (structured, STORIES), (Reader(structured.model, Own()), QUESTIONS):
-        predictions = reader.predict(questions)
+    class Network(torch.nn.Linear):
+        def forward(self, batch):
+            return super().forward(batch.option_mask.float())
+
+    for predictions in (
+        structured.predict(STORIES[:4]),
+        Reader(structured.model, Own()).predict(QUESTIONS),
+        Reader(Network(4, 4)).predict(QUESTIONS),
+    ):
         next(predictions)
         assert not workers()
 

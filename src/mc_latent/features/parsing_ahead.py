@@ -47,10 +47,10 @@ class _Job:
 
 
 def parsing_ahead(
-    extractor: Extractor, chunks: Iterable[list[Example]]
+    extractor: Extractor, chunks: Iterable[list[Example]], is_wanted: bool
 ) -> Generator[tuple[list[Example], Ready], None, None]:
     """Each chunk, with what is parsed of its questions' `canonical` forms."""
-    if type(extractor.annotator) is not SpacyAnnotator or not _has_spare_core():
+    if not (is_wanted and type(extractor.annotator) is SpacyAnnotator and _has_spare_core()):
         yield from ((chunk, {}) for chunk in chunks)
         return
     planned, parse = _planned(extractor, chunks), extractor.parser

@@ -86,11 +86,15 @@ class Reader:
         """Answer many questions, in order, in batches and in bounded memory.
 
         `examples` and any keywords are what `read_examples` takes. On Linux, a forked process
-        parses ahead on a second core, unless `OMP_NUM_THREADS` is 1 or the annotator is your own.
+        parses ahead for a linear model, unless `OMP_NUM_THREADS` is 1 or the annotator is your own.
         """
         reading = {"answers": "try", "allow_empty": True, **reading}
         chunked = chunks(read_examples(examples, **reading))
-        with closing(parsing_ahead(self.extractor, chunked)) as ahead:
+        # A network keeps every core busy by itself, and torch's threads stall if one is taken.
+        is_linear = self.model.stage is None and set(self.model.parameters()) <= {
+            weight for each in self.model.potentials().values() for weight in each.parameters()
+        }
+        with closing(parsing_ahead(self.extractor, chunked, is_linear)) as ahead:
             for chunk, ready in ahead:
                 yield from self._predict(chunk, {}, ready)
 
