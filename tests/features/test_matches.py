@@ -6,7 +6,7 @@ from mc_latent.data import Example, sample_stories
 from mc_latent.features.structured import OPTION_MATCH
 from mc_latent.features.structured.joint_tree import JOINT_EDGE, JOINT_NODE
 from mc_latent.features.structured.matches import MAX_MATCHES, find_matches
-from mc_latent.features.structured.relevance import RELEVANCE
+from mc_latent.features.structured.measures import RELEVANCE
 
 
 def feature(reader, name, *texts):

@@ -95,3 +95,8 @@ def test_the_cache_tells_sources_from_their_joined_text(structured, tmp_path):
 def test_bad_sources_are_refused(structured, sources, message):
     with pytest.raises(InputError, match=message):
         structured.answer(sources, QUESTION, OPTIONS)
+
+
+def test_an_answer_from_several_sources_can_be_explained(structured):
+    found = structured.answer(SOURCES, QUESTION, OPTIONS)
+    assert [option.score for option in found.explain().options] == pytest.approx(found.scores)

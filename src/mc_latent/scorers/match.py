@@ -7,7 +7,7 @@ from mc_latent.features.batch import Batch, Trees
 from mc_latent.features.negation import asks_what_is_not
 from mc_latent.features.question_classes import CLASS_TABLE, CLASSES
 from mc_latent.features.structured import OPTION_MATCH
-from mc_latent.features.structured.relevance import RELEVANCE
+from mc_latent.features.structured.measures import RELEVANCE
 from mc_latent.features.table import Table
 from mc_latent.scorers.contract import Inference
 from mc_latent.scorers.potentials import LinearPotential, OptionScorer

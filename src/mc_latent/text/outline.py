@@ -267,8 +267,8 @@ class Outline:
     def _find_headings(self) -> None:
         blocks = self.blocks
         if not any(block.kind == "heading" for block in blocks):
-            for before, block in pairwise([None, *blocks]):
-                opens = not before or block.gap == 2 or _is_finished(self._said(before))
+            for before, block in pairwise([*blocks[:1], *blocks]):
+                opens = block.gap == 2 or _is_finished(self._said(before))
                 if block.kind == "prose" and opens and self._heads(block):
                     block.level = _TITLE_LEVEL
         # A story's one title tells none of its sentences from another.
