@@ -10,6 +10,7 @@ import argparse
 from collections.abc import Iterable
 from functools import cache
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,7 +33,7 @@ class Chooser(nn.Module):
         super().__init__()
         self.aligner = TreeAligner(width, max_distance=32)
 
-    def forward(self, labels: Tensor, **tensors: Tensor) -> dict[str, Tensor]:
+    def forward(self, tensors: dict[str, Tensor], labels: Tensor) -> dict[str, Tensor]:
         scores = self.aligner(**tensors).scores
         return {"loss": nn.functional.cross_entropy(scores, labels), "logits": scores}
 
@@ -45,7 +46,7 @@ def tree(question: str, option: str) -> tuple[list[Token], list[int]]:
     return words, [root if head == n else head for n, head in enumerate(heads)]
 
 
-def collate(examples: list[Example]) -> dict[str, Tensor]:
+def collate(examples: list[Example]) -> dict[str, Any]:
     stories = [parse(example.passage) for example in examples]
     trees = [tree(example.question, option) for example in examples for option in example.options]
     words, heads = zip(*trees, strict=True)
@@ -55,14 +56,14 @@ def collate(examples: list[Example]) -> dict[str, Tensor]:
         tensors = [torch.from_numpy(np.array(row)) for row in rows]
         return pad_sequence(tensors, batch_first=True).unflatten(0, (len(examples), -1))
 
-    return {
+    tensors = {
         "words": padded([word.vector for word in each] for each in words),
         "places": padded([token.vector for token in each] for each in stories),
         "heads": padded(heads),
         "word_mask": padded([True] * len(each) for each in words),
         "place_mask": padded([True] * len(each) for each in stories),
-        "labels": torch.tensor([example.answer for example in examples]),
     }
+    return {"tensors": tensors, "labels": torch.tensor([example.answer for example in examples])}
 
 
 def accuracy(result: EvalPrediction) -> dict[str, float]:
@@ -92,10 +93,8 @@ def train(
 
 def picture(model: Chooser, example: Example) -> Drawing:
     """The right option's alignment."""
-    tensors = collate([example])
-    del tensors["labels"]
     words, _ = tree(example.question, example.options[example.answer])
-    aligned = model.aligner(**tensors)
+    aligned = model.aligner(**collate([example])["tensors"])
     return draw(aligned, words, parse(example.passage), index=(0, example.answer))
 
 

@@ -27,8 +27,19 @@ def test_clicks_and_keys_work_without_scripts(show, why):
     expect(grid.locator(".m-word")).to_have_text(["z", "z'"])
     page.locator(".m-more:visible").click()
     expect(grid.locator(".m-sentence:visible")).to_have_count(13)
+    page.locator(".m-split [open] > summary:visible").press("Enter")
+    expect(page.locator(".m-feature:visible")).to_have_count(0)
     page.locator("summary:visible").first.press("Enter")
     expect(page.locator(".m-feature:visible")).to_have_count(7)
+
+
+def test_the_part_that_decided_opens_first(show, why):
+    parts = zip(why.options[why.index].parts, why.options[why.runner_up].parts, strict=True)
+    leads = {own.scorer: own.score - other.score for own, other in parts if own.features}
+    name = max(leads, key=leads.get).replace("_", " ")
+    page = show(replace(why, example=replace(why.example, answer=None)).to_html())
+    expect(page.locator(".m-split [open]:visible")).to_have_attribute("data-key", name)
+    expect(page.locator(".m-decided:visible")).to_contain_text(f": {name}")
 
 
 def test_every_feature_can_be_read_with_its_sentence(show, structured, turtle):
@@ -46,6 +57,7 @@ def test_every_feature_can_be_read_with_its_sentence(show, structured, turtle):
 
 def test_each_pill_lies_under_its_word_and_beside_its_sentence(show, why):
     page = show(why.to_html())
+    page.locator(".m-tabs").get_by_text(why.main_scorer.replace("_", " ")).click()
     grid, words = page.locator(".m-grid:visible"), why.support().words
     pills = sorted(
         (pill.bounding_box() for pill in grid.locator(".m-here").all()), key=lambda b: b["x"]

@@ -194,12 +194,37 @@ def test_typed_text_outlives_other_edits_and_enter_asks(widget):
     last.press("Enter")
     expect_edits(widget, "forbid sentence 7", "ask “Fed <b>him</b>?”", "make D “worms”")
     expect(last).to_be_focused()
+    last.fill(" ")
+    last.press("Enter")
+    button(widget, "Reset").click()
+    expect_edits(widget)
+    expect(last).to_have_value("in her lunch box")
+
+
+def test_a_reloaded_page_takes_no_edit_that_it_could_not_save(widget, running):
+    command(running, "docmanager:save")
+    running.reload()
+    expect(widget.get_by_role("status")).to_contain_text("was reloaded", timeout=120_000)
+    button(widget, "Edit sentence 7").click(force=True)
+    expect(widget.get_by_role("alert")).to_contain_text("was reloaded")
+    expect_edits(widget)
+
+    running.evaluate("""() => {
+        const notebook = jupyterapp.shell.currentWidget.content;
+        notebook.activeCellIndex = 1;
+        notebook.activeCell.model.sharedModel.setSource("widget");
+    }""")
+    command(running, "notebook:run-cell")
+    expect(widget.get_by_role("status", include_hidden=True)).to_be_empty()
+    button(widget, "Edit sentence 7").click()
+    expect_edits(widget, "forbid sentence 7")
+    expect(running.locator(".mcl-kept")).to_contain_text(".forbid(7)")
 
 
 def test_the_last_picture_outlives_a_restart_and_an_export(widget, running, lab, browser):
     button(widget, "Edit sentence 7").click()
     expect_edits(widget, "forbid sentence 7")
-    expect(running.locator(".mcl-kept")).to_have_attribute("data-code", "why.forbid(7)")
+    expect(running.locator(".mcl-kept")).to_contain_text(".forbid(7)")
     with running.expect_response(lambda got: got.request.method == "PUT" and "n.ipynb" in got.url):
         running.keyboard.press("Control+s")
     running.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => {})")
@@ -220,7 +245,7 @@ def test_the_last_picture_outlives_a_restart_and_an_export(widget, running, lab,
         page.goto(lab.url("nbconvert/html/n.ipynb", "&sanitize_html=true"))
         text = page.locator("body").inner_text()
         assert text.count("Evidence for") == 2
-        assert "What if: forbid sentence 7\n" in text and "why.forbid(7)" in text
+        assert "What if: forbid sentence 7\n" in text and ".forbid(7)" in text
         assert len(text) < 4000
         page.goto(lab.url("nbconvert/html/n.ipynb"))
         expect(page.locator(".mcl:visible")).to_have_count(2)

@@ -1,11 +1,14 @@
 """The report in Chromium."""
 
 import csv
+import shutil
+import subprocess
 from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
 from msgspec.structs import replace as changed
+from openpyxl import load_workbook
 
 from mc_latent.data import sample_stories
 from mc_latent.experiments.significance import compare
@@ -112,6 +115,61 @@ def test_an_id_opens_its_question(new_page, url, expect_rows):
     expect_rows(page, range(9))
 
 
+def test_a_questions_link_opens_it_with_its_bars_whatever_the_filters(new_page, url, expect_rows):
+    page = new_page(f"{url}#twin")
+    bars = page.locator(".mcl").first.locator(".m-split:visible > details")
+    bars.first.wait_for()
+    closed = page.locator(".mcl").first.locator(".m-split:visible > details:not([open]) > summary")
+    closed.last.click()
+    bars.and_(page.locator("[open]")).first.locator("> summary").click()
+    state = bars.evaluate_all("bars => bars.map((each) => each.open)")
+    link = page.get_by_role("link", name="twin", exact=True)
+    link.hover()
+    other = new_page(url + link.get_attribute("href") + "&outcome=wrong-wrong")
+    expect_rows(other, [2, 5])
+    again = other.locator(".mcl").first.locator(".m-split:visible > details")
+    expect(again.nth(state.index(True))).to_have_attribute("open", "")
+    assert again.evaluate_all("bars => bars.map((each) => each.open)") == state
+
+
+def test_with_two_open_a_reload_lands_on_the_one_being_read(new_page, url):
+    page = new_page(url, viewport={"width": 1300, "height": 700})
+    for row in (1, 8):
+        page.locator("summary.r-row").nth(row).click()
+    expect(page.locator(".mcl")).to_have_count(4)
+    page.locator(".mcl").first.evaluate("picture => picture.scrollIntoView()")
+    page.wait_for_url(lambda address: "#a%3F" in address)
+    page.reload()
+    expect(page.locator(".mcl")).to_have_count(4)
+    expect(page.locator(".m-question").first).to_be_in_viewport()
+
+
+def test_an_empty_list_names_the_filters(new_page, url):
+    page = new_page(f"{url}#?outcome=right-right&wrong=on&class=where&text=zzz")
+    expect(page.locator(".r-empty")).to_contain_text(
+        "“Both right” keeps 2, “Wrong only” keeps 5, “Search: zzz” keeps 0."
+    )
+    expect(page.locator(".r-empty")).to_contain_text("filter: “where” keeps")
+
+
+def test_the_csv_reaches_a_spreadsheet_as_typed(show, why, tmp_path):
+    if not (soffice := shutil.which("soffice")):
+        pytest.skip("LibreOffice is not on PATH")
+    texts = ["007", "1/2", "1e5", "3.10", "50%", "$5", "March 3", "2024-01-02", "3:30 pm", "TRUE"]
+    texts += ["-5", "(5)", "1,000", "12345678901234567890", '1"&"2', "3 cats"]
+    rows = [[replace(why, example=replace(why.example, id=text))] for text in texts]
+    page = show(report_html("t", ["m"], rows, credit))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    download.value.save_as(tmp_path / "report.csv")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    # The filter detects special numbers, such as dates, as Excel always does.
+    words = ["--headless", "--infilter=CSV:44,34,76,1,,0,false,true", "--convert-to", "xlsx"]
+    subprocess.run([soffice, profile, *words, "report.csv"], cwd=tmp_path, check=True)
+    sheet = load_workbook(tmp_path / "report.xlsx", data_only=True).active
+    assert [cell.value for cell in sheet["A"][1:]] == texts
+
+
 def test_outcomes_ties_and_evidence_filter(new_page, url, expect_rows):
     page = new_page(url)
     expect(page.locator("button[value=all]")).to_contain_text("8 of 9 graded")
@@ -122,6 +180,7 @@ def test_outcomes_ties_and_evidence_filter(new_page, url, expect_rows):
         ("Both right 2", [0, 7]),
         ("Only one right 3", [1, 2, 3]),
         ("Only two right 1", [4]),
+        ("Exactly one right 4", [1, 2, 3, 4]),
         ("Both wrong 1", [5]),
         ("Either ties 1", [6]),
     ]:

@@ -62,11 +62,11 @@ def what_decided(rows: Collection[Difference]) -> tuple[str, str]:
     if not total:
         return "nothing", ", as they tie"
     first, *rest = sorted(rows, key=lambda row: -row.lead * total)
-    helping, opposing = (
-        " and ".join(row.name for row in rest if side * row.lead / total > 1e-4) for side in (1, -1)
-    )
-    others = [helping and f", helped by {helping}", opposing and f", against {opposing}"]
-    return first.name, "".join(others) or " alone"
+    others = ""
+    for words, side in ("helped by", 1), ("against", -1):
+        if names := [row.name for row in rest if side * row.lead / total > 1e-4]:
+            others += f", {words} " + (f"{len(names)} others" if names[2:] else " and ".join(names))
+    return first.name, others or " alone"
 
 
 def _breakdown(

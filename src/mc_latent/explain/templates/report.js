@@ -57,7 +57,7 @@ function tests(view) {
 
 function labelOf(name) {
   const card = cards.find((each) => each.name === name && each.ariaPressed === "true");
-  if (card) return card.firstChild.firstChild?.textContent ?? card.firstChild.textContent.trim();
+  if (card) return name === "class" ? card.value : card.firstChild.textContent.trim();
   const field = filters.elements[name];
   if (field.type === "checkbox") return field.labels[0].textContent;
   return field.selectedOptions?.[0].text ?? `${field.ariaLabel}: ${field.value}`;
