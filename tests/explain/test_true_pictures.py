@@ -35,6 +35,7 @@ def check_bars(why):
 def test_the_bars_make_the_lead_and_a_switch_removes_just_its_bar(shipped, turtle):
     why = WhatIf.of(shipped, turtle)
     check_bars(why)
+    assert all(part.description for part in why.options[0].parts)
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,9 @@ Everything else is optional:
 - `infer(batch)` gives an `Inference`: `forward`'s scores, with what lies behind them.
 - `evidence_loss(batch, marked)` gives [Q] losses for the marked [Q, S] sentences, or None. Under a
   softmax or likelihood it replaces holding the scorer's alignments to them.
+- `description` says in one line what it does, for pictures.
+- `match_strength(batch)`, from 0 to 1 for each state, lets pictures tell a word that found a match
+  from one that only had to go somewhere.
 - `overrule(scores, batch, temperature)` adds to its part once the sum and VOTE are known.
 """
 
