@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from mc_latent.errors import InputError
-from mc_latent.explain.facts import Arc, Sentence, Support, Word
+from mc_latent.explain.facts import Arc, Sentence, WordAlignment, Word
 from mc_latent.explain.formatting import Numbers, clip
 from mc_latent.explain.grid import WORD_CHARACTERS, make_grid, worst_shortfall
 from mc_latent.explain.marks import MarkedText
@@ -23,7 +23,7 @@ class Drawing:
     """One tree's best alignment. It shows itself in Jupyter."""
 
     places: MarkedText
-    support: Support
+    support: WordAlignment
     score: float
 
     def to_html(self, path: str | Path | None = None) -> str:
@@ -91,7 +91,7 @@ def draw(
     heads = zip(tree.schedule.heads.tolist(), tree.arc_scores.tolist(), strict=True)
     arcs = [Arc(head, n, "", share) for n, (head, share) in enumerate(heads) if head >= 0]
     sentences = [Sentence(number, *span) for number, span in enumerate(spans, 1)]
-    return Drawing(MarkedText("".join(places), sentences), Support(placed, arcs), score)
+    return Drawing(MarkedText("".join(places), sentences), WordAlignment(placed, arcs), score)
 
 
 def _one_tree(result: Placement | TreeCRF, index: int | tuple[int, ...]) -> Placement:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from mc_latent.data import Example
 from mc_latent.errors import InputError
 from mc_latent.explain.edits import Edits, constrained, without_sentences
-from mc_latent.explain.facts import Contribution, Option, Part, Pronoun, Sentence, Support
+from mc_latent.explain.facts import Contribution, Option, Part, Pronoun, Sentence, WordAlignment
 from mc_latent.explain.findings import Findings
 from mc_latent.explain.parts import contributions, supports, tracked, unmatched
 from mc_latent.features.batch import Batch, Encoded, collate
@@ -161,7 +161,7 @@ class _Run:
                 return dict(zip(self.numbers, guidance.relevance[0].exp().tolist(), strict=True))
         return {}
 
-    def _supports(self, name: str, weight: float) -> Sequence[Support | None]:
+    def _supports(self, name: str, weight: float) -> Sequence[WordAlignment | None]:
         """An alignment with no weight is still a reason, if it chose what the second stage read."""
         alignment, seen = self.first.alignments.get(name), self.decision.seen
         if not alignment or not (weight or (seen is not None and seen.sum() < len(self.numbers))):
@@ -183,7 +183,7 @@ class _Run:
                 for n, word in enumerate(found.words)
             ]
             rank, is_last = self.edits.ranks.get(key, 1), self.is_last.get(key, found.is_last)
-            marked.append(Support(words, found.arcs, rank, is_last))
+            marked.append(WordAlignment(words, found.arcs, rank, is_last))
         return marked
 
 

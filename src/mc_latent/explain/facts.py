@@ -46,7 +46,7 @@ class Word(Struct, frozen=True):
 
 
 class Arc(Struct, frozen=True):
-    """A dependency or a frame's role, between positions in `Support.words`."""
+    """A dependency or a frame's role, between positions in `WordAlignment.words`."""
 
     head: int
     dependent: int
@@ -55,7 +55,7 @@ class Arc(Struct, frozen=True):
     """What the edge between its two words adds to the scorer's score."""
 
 
-class Support(Struct, frozen=True):
+class WordAlignment(Struct, frozen=True):
     """One latent scorer's alignment for one option."""
 
     words: list[Word]
@@ -104,7 +104,7 @@ class Part(Struct, frozen=True):
     score: float
     features: list[Contribution]
     """They add up to `score`. Empty for a scorer that weighs no features, such as VOTE."""
-    support: Support | None
+    support: WordAlignment | None
     description: str = ""
 
 

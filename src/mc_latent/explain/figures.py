@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from mc_latent.errors import InputError
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, PlacedArc, text_width
-from mc_latent.explain.facts import Support
+from mc_latent.explain.facts import WordAlignment
 from mc_latent.explain.findings import Findings
 from mc_latent.explain.formatting import Numbers, clip
 from mc_latent.explain.grid import make_grid, worst_shortfall
@@ -24,7 +24,7 @@ _TEXT_AS_GIVEN = rc_context({"text.parse_math": False, "text.usetex": False})
 
 
 @_TEXT_AS_GIVEN
-def tree_figure(why: Findings, support: Support) -> Figure:
+def tree_figure(why: Findings, support: WordAlignment) -> Figure:
     grid = make_grid(why.passage, support, Numbers.to_fit(why.scores))
     layout = grid.layout
     used = sorted({word.sentence for word in support.words if word.sentence})
@@ -81,7 +81,7 @@ def _write(
 
 
 @_TEXT_AS_GIVEN
-def heat_map_figure(why: Findings, support: Support, scorer: str) -> Figure:
+def heat_map_figure(why: Findings, support: WordAlignment, scorer: str) -> Figure:
     grid = make_grid(why.passage, support, Numbers.to_fit(why.scores))
     if not grid.rows:
         raise InputError(f"{scorer}: no word of this option has support, so there is no heat map")

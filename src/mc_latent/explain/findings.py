@@ -8,7 +8,7 @@ import torch
 
 from mc_latent.data import Example
 from mc_latent.errors import InputError
-from mc_latent.explain.facts import Option, Pronoun, Sentence, Support
+from mc_latent.explain.facts import Option, Pronoun, Sentence, WordAlignment
 from mc_latent.explain.marks import MarkedText
 from mc_latent.features.canonical import canonical
 from mc_latent.model.decision import best_options
@@ -123,12 +123,12 @@ class Findings:
         index = self.option_index(option)
         return index if (anchor := self.options[index].anchor) is None else anchor
 
-    def supports(self, option: int | str | None = None) -> dict[str, Support]:
+    def supports(self, option: int | str | None = None) -> dict[str, WordAlignment]:
         """An option's alignments, by scorer."""
         parts = self.options[self.option_index(option)].parts
         return {part.scorer: part.support for part in parts if part.support is not None}
 
-    def support(self, scorer: str | None = None, option: int | str | None = None) -> Support:
+    def support(self, scorer: str | None = None, option: int | str | None = None) -> WordAlignment:
         """One scorer's alignment; by default that of `main_scorer`."""
         supports = self.supports(option)
         name = scorer or self.main_scorer

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, ArcLayout, lay_out, text_width
-from mc_latent.explain.facts import Arc, Support, Word
+from mc_latent.explain.facts import Arc, WordAlignment, Word
 from mc_latent.explain.formatting import Numbers, clip, graphemes
 from mc_latent.explain.marks import MarkedText
 
@@ -37,10 +37,13 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows are in the passage's order. The support and the nearest misses are open."""
+    """The rows are in the passage's order. The support and the nearest misses are open.
+
+    It has the 24 best sentences; the `max_marginals` table has them all.
+    """
 
     passage: MarkedText
-    support: Support
+    support: WordAlignment
     numbers: Numbers
     columns: list[Column]
     rows: list[Row]
@@ -49,7 +52,7 @@ class Grid:
     """Its arcs run between columns."""
 
 
-def make_grid(passage: MarkedText, support: Support, numbers: Numbers) -> Grid:
+def make_grid(passage: MarkedText, support: WordAlignment, numbers: Numbers) -> Grid:
     columns, column_of = _columns(passage, support.words, numbers)
     needed = [
         max(
@@ -77,7 +80,7 @@ def make_grid(passage: MarkedText, support: Support, numbers: Numbers) -> Grid:
     )
 
 
-def worst_shortfall(supports: Iterable[Support]) -> float:
+def worst_shortfall(supports: Iterable[WordAlignment]) -> float:
     """The pale end of a colour scale that these alignments share."""
     return max(max(each.shortfalls.values(), default=0) for each in supports) or 1.0
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 from torch import Tensor, nn
 
 from mc_latent.explain.edits import positions
-from mc_latent.explain.facts import REMAINDER, Arc, Contribution, Support, Word
+from mc_latent.explain.facts import REMAINDER, Arc, Contribution, WordAlignment, Word
 from mc_latent.features.batch import Batch
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASS_TABLE
@@ -71,7 +71,7 @@ def contributions(
 
 def supports(
     alignment: Alignment, unpinned: Alignment, question: Question, numbers: list[int], scale: float
-) -> list[Support]:
+) -> list[WordAlignment]:
     """For each option of one question: its `alignment`, with the max-marginals before any pin.
 
     `scale` is the scorer's weight in the final score. With none, words have no shares, and the
@@ -104,7 +104,7 @@ def supports(
                 )
         # With one state for each variable, there is no other alignment.
         alone = bool((alignment.node[0, option].isfinite().sum(-1) < 2).all())
-        support = Support(words, outline.arcs, is_last=alone)
+        support = WordAlignment(words, outline.arcs, is_last=alone)
         found.append(_with_shares(support, alignment, option, scale) if scale else support)
     return found
 
@@ -127,7 +127,9 @@ def unmatched(alignment: Alignment, strength: Tensor, question: Question) -> set
     return found
 
 
-def _with_shares(support: Support, alignment: Alignment, option: int, scale: float) -> Support:
+def _with_shares(
+    support: WordAlignment, alignment: Alignment, option: int, scale: float
+) -> WordAlignment:
     """Each word's and each edge's part of the score. An edge that skips a word gets a new arc."""
     rows = positions(alignment.structure, alignment.words[0, option].tolist())
     heads = alignment.trees.heads[0].expand(len(alignment.words[0]), -1)[option].tolist()
@@ -149,27 +151,27 @@ def _with_shares(support: Support, alignment: Alignment, option: int, scale: flo
     return changed(support, words=words, arcs=arcs)
 
 
-def _tree(document: Document) -> Support:
+def _tree(document: Document) -> WordAlignment:
     arcs = [
         Arc(token.head, index, token.relation)
         for index, token in enumerate(document.tokens)
         if token.head >= 0 and token.relation != "punct"
     ]
-    return Support([Word(token.text) for token in document.tokens], arcs)
+    return WordAlignment([Word(token.text) for token in document.tokens], arcs)
 
 
-def _frames(document: Document) -> Support:
+def _frames(document: Document) -> WordAlignment:
     frames = find_frames(document).frames or ()
     names = {frame.trigger: frame.name for frame in frames}
-    return Support(
+    return WordAlignment(
         [Word(token.text, names.get(index, "")) for index, token in enumerate(document.tokens)],
         [Arc(frame.trigger, word, role) for frame in frames for role, word in frame.arguments],
     )
 
 
-def _variables(heads: list[int]) -> Support:
+def _variables(heads: list[int]) -> WordAlignment:
     """Hidden sentences that belong to no word are z, z' and so on."""
-    return Support(
+    return WordAlignment(
         [Word("z" + "'" * index) for index in range(len(heads))],
         [Arc(head, index, "pair") for index, head in enumerate(heads) if head >= 0],
     )

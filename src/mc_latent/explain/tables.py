@@ -8,7 +8,7 @@ import pandas as pd
 from msgspec.structs import astuple
 
 from mc_latent.errors import InputError
-from mc_latent.explain.facts import Part, Support
+from mc_latent.explain.facts import Part, WordAlignment
 from mc_latent.explain.findings import Findings
 
 Rows = Iterator[tuple[Any, ...]]
@@ -20,7 +20,7 @@ def _parts(why: Findings) -> Iterator[tuple[str, Part]]:
         yield from ((letter, p) for p in option.parts if p.scorer in (*why.weighed, *why.off))
 
 
-def _supports(why: Findings) -> Iterator[tuple[str, str, Support]]:
+def _supports(why: Findings) -> Iterator[tuple[str, str, WordAlignment]]:
     for letter in LETTERS[: len(why.options)]:
         yield from ((letter, *each) for each in why.supports(letter).items())
 

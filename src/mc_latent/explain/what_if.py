@@ -88,7 +88,11 @@ class WhatIf(Explanation):
     def alternative(
         self, rank: int, *, scorer: str | None = None, option: int | str | None = None
     ) -> "WhatIf":
-        """Take the `rank`-th best alignment; by default `main_scorer`'s, for the chosen option."""
+        """Take the `rank`-th best alignment; by default `main_scorer`'s, for the chosen option.
+
+        Two can differ only in which occurrence within a sentence a word takes. The heat map keeps
+        its values from before any pin or rank, so that every cell stays in view.
+        """
         if rank not in range(1, MAX_RANK + 1):
             raise InputError(f"the rank must be from 1 to {MAX_RANK:,}, not {rank!r}")
         self.support(scorer, option)
@@ -112,7 +116,7 @@ class WhatIf(Explanation):
         return self._then(call, forbidden=self._edits.forbidden | {sentence})
 
     def remove(self, sentence: int) -> "WhatIf":
-        """Read the passage without this sentence. The others keep their numbers."""
+        """Read the passage, and resolve its pronouns, without it. The others keep their numbers."""
         sentence = self._sentence(sentence)
         call = Call(f"remove sentence {sentence}", "remove", (sentence,))
         return self._then(call, removed=self._edits.removed | {sentence})
@@ -120,7 +124,10 @@ class WhatIf(Explanation):
     def reword(
         self, question: str | None = None, options: Mapping[Any, str] | None = None
     ) -> "WhatIf":
-        """Change the question, or options by index or letter. Pins and ranks are dropped."""
+        """Change the question, or options by index or letter. Pins and ranks are dropped.
+
+        Changing the question or the right option makes the answer and its gold evidence unknown.
+        """
         if not isinstance(options, Mapping | None):
             raise InputError('options: expected the new texts by option, such as {"B": "a cat"}')
         example, texts, changed = self.example, list(self.example.options), {}
@@ -163,7 +170,7 @@ class WhatIf(Explanation):
         return self._then(Call(f"turn on {scorer}", "turn_on", (scorer,)), off=off)
 
     def without_edit(self, index: int) -> "WhatIf":
-        """Take back `edits[index]`, and keep those before and after it."""
+        """Take back `edits[index]`, and keep those before and after it, unless one rests on it."""
         calls = list(self._calls)
         if self._unedited is None or index not in range(-len(calls), len(calls)):
             raise InputError(f"no edit {index!r}; there are {len(calls)}, counted from 0")
@@ -192,7 +199,8 @@ class WhatIf(Explanation):
     def to_example(self, answer: int | str | None = None) -> Example:
         """The question with the right option's pinned sentences as gold evidence, for `fit`.
 
-        `answer` names the right option where the question has none, or corrects it.
+        `answer` names the right option where the question has none, or corrects it. Pins on other
+        options, and all other edits but `reword`, are not kept.
         """
         right = self.example.answer if answer is None else self.option_index(answer)
         if right is None:
