@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from mc_latent.errors import InputError
-from mc_latent.explain.facts import Arc, Sentence, WordAlignment, Word
+from mc_latent.explain.facts import Arc, Sentence, Word, WordAlignment
 from mc_latent.explain.formatting import Numbers, clip
 from mc_latent.explain.grid import WORD_CHARACTERS, make_grid, worst_shortfall
 from mc_latent.explain.marks import MarkedText

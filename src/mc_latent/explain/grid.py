@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mc_latent.explain.arcs import LABEL_SIZE, WORD_SIZE, ArcLayout, lay_out, text_width
-from mc_latent.explain.facts import Arc, WordAlignment, Word
+from mc_latent.explain.facts import Arc, Word, WordAlignment
 from mc_latent.explain.formatting import Numbers, clip, graphemes
 from mc_latent.explain.marks import MarkedText
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 from torch import Tensor, nn
 
 from mc_latent.explain.edits import positions
-from mc_latent.explain.facts import REMAINDER, Arc, Contribution, WordAlignment, Word
+from mc_latent.explain.facts import REMAINDER, Arc, Contribution, Word, WordAlignment
 from mc_latent.features.batch import Batch
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASS_TABLE
