@@ -49,3 +49,14 @@ def with_other_passages(examples: list[Example]) -> list[Example]:
 def is_settled(example: Example) -> bool:
     """False if it has no answer, or if that is "not enough information"."""
     return example.answer is not None and kind_of(example.options[example.answer]) != "unstated"
+
+
+def print_row(*cells: object) -> None:
+    """Of a Markdown table."""
+    print("|", *(f"{c:.1f} |" if isinstance(c, float) else f"{c} |" for c in cells), flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mc_latent.errors import InputError
     from mc_latent.explain.drawing import draw
     from mc_latent.optim import AveragedPerceptron
-    from mc_latent.reader import Prediction, Reader, load
+    from mc_latent.reader import Prediction, Reader, Verdict, load
     from mc_latent.struct import CRFLayer, TreeCRF
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Prediction",
     "Reader",
     "TreeCRF",
+    "Verdict",
     "draw",
     "load",
     "read_examples",
@@ -33,6 +34,7 @@ _HOMES = {
     "Prediction": "reader",
     "Reader": "reader",
     "TreeCRF": "struct",
+    "Verdict": "reader",
     "draw": "explain.drawing",
     "load": "reader",
     "read_examples": "data",

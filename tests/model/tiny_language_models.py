@@ -57,6 +57,49 @@ def save_tiny_model(family, folder):
     return str(folder)
 
 
+def save_tiny_judge(folder, labels=("entailment", "neutral", "contradiction"), family="deberta"):
+    """The same judge, whatever the order of its `labels`."""
+    backend, special = _unigram()
+    backend.post_processor = processors.TemplateProcessing(
+        "</s> $A </s>", "</s> $A </s> $B </s>", [("</s>", 1)]
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, model_max_length=MAX_TOKENS, **special
+    )
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    sizes |= {"vocab_size": len(tokenizer), "num_hidden_layers": 2, "initializer_range": 0.5}
+    sizes["id2label"] = dict(enumerate(labels))
+    version_3 = {"relative_attention": True, "share_att_key": True, "position_buckets": 16}
+    version_3 |= {"pos_att_type": ["p2c", "c2p"], "position_biased_input": False}
+    config = transformers.BertConfig(**sizes)
+    if family == "deberta":
+        config = transformers.DebertaV2Config(
+            **sizes, **version_3, pooler_hidden_size=16, norm_rel_ebd="layer_norm"
+        )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = transformers.AutoModelForSequenceClassification.from_config(config)
+    order = [sorted(map(str.lower, labels)).index(label.lower()) for label in labels]
+    network.classifier.weight.data = network.classifier.weight.data[order]
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_tiny_encoder(folder):
+    """A random BERT that reads letter by letter."""
+    letters = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = transformers.BertConfig(vocab_size=len(pieces), num_hidden_layers=3, **sizes)
+        transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
 def _t5(**shared):
     sizes = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2}
     config = transformers.T5Config(decoder_start_token_id=0, **sizes, **shared)

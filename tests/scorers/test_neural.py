@@ -17,6 +17,7 @@ from mc_latent.features.terms import Text
 from mc_latent.reader import Architecture, Model, Reader
 from mc_latent.scorers import collate
 from mc_latent.scorers.neural import NeuralScorer
+from tests.model.tiny_language_models import save_tiny_encoder
 
 STORY = "The doctor bought a red car. The baker never sold bread. A dog named Rex slept outside."
 CAR = Example(STORY, "What did the doctor buy?", ["a car", "fresh bread", "Rex"], answer=0)
@@ -24,20 +25,7 @@ CAR = Example(STORY, "What did the doctor buy?", ["a car", "fresh bread", "Rex"]
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A random BERT that reads letter by letter."""
-    import transformers
-
-    folder = tmp_path_factory.mktemp("encoder")
-    letters = string.ascii_lowercase + string.digits
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    vocabulary = {piece: number for number, piece in enumerate(pieces)}
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        config = transformers.BertConfig(vocab_size=len(pieces), num_hidden_layers=3, **sizes)
-        transformers.BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return save_tiny_encoder(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture(scope="module")

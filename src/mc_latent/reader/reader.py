@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,10 @@ from typing import Any
 import torch
 
 from mc_latent.data import Example, read_examples, read_splits
+from mc_latent.data.example import MAX_QUESTION_CHARACTERS, check_text
+from mc_latent.data.rows.claims import MAX_CLAIM_CHARACTERS
 from mc_latent.errors import InputError
-from mc_latent.features.batch import Batch, Encoded, batches
+from mc_latent.features.batch import Encoded, batches
 from mc_latent.features.canonical import canonical
 from mc_latent.features.extractor import Extractor, Ready, chunks
 from mc_latent.features.parsing_ahead import parsing_ahead
@@ -23,9 +27,12 @@ from mc_latent.model.checkpoint import (
 )
 from mc_latent.model.model import Model
 from mc_latent.model.snapshot import Snapshot, snapshot
+from mc_latent.reader.checking import BLANK, Decided, check
 from mc_latent.reader.prediction import Prediction
+from mc_latent.reader.verdict import Verdict
 from mc_latent.scorers import inputs_of
 from mc_latent.scorers.catalog import Supplied, reads_entities
+from mc_latent.text.coreference import resolve_passage
 from mc_latent.text.document import Document
 from mc_latent.text.language import require_english
 from mc_latent.text.protocols import Annotator, Vectors
@@ -80,7 +87,24 @@ class Reader:
         index or key, and offsets into that source.
         """
         example, parsed = _example(passage, question, options)
-        return next(self._predict([example], parsed))
+        return next(self._decide([example], parsed)).prediction
+
+    def check(self, sources: Any, claim: str) -> Verdict:
+        """Whether the sources support a claim, such as another system's answer.
+
+        Args:
+            sources: A text, a list of texts, or a mapping from names to texts.
+            claim: Up to 20,000 characters. Each sentence is judged with its pronouns resolved.
+        """
+        if self.model.entailment is None:
+            raise InputError('this model has no judge of entailment; use load("grounded")')
+        check_text(claim, "the claim", MAX_CLAIM_CHARACTERS)
+        asked, parsed = _example(sources, BLANK, (BLANK, BLANK))
+        if self.english_only:
+            require_english(replace(asked, question=claim[:MAX_QUESTION_CHARACTERS]), "the claim")
+        [document] = self.extractor.parser([claim], one_sentence=False)
+        document = resolve_passage(self.extractor.annotator, document)
+        return check(self.model, partial(self._decide, parsed=parsed), asked, document)
 
     def predict(self, examples: Any, **reading: Any) -> Iterator[Prediction]:
         """Answer many questions, in order, in batches and in bounded memory.
@@ -96,7 +120,7 @@ class Reader:
         }
         with closing(parsing_ahead(self.extractor, chunked, is_linear)) as ahead:
             for chunk, ready in ahead:
-                yield from self._predict(chunk, {}, ready)
+                yield from (each.prediction for each in self._decide(chunk, {}, ready))
 
     def fit(
         self,
@@ -147,11 +171,7 @@ class Reader:
         parsed: Mapping[str, Document] | None = None,
     ) -> Iterator[Prediction]:
         """Like `predict`, given the features of each example's `canonical` form."""
-        originals, like = iter(examples), self.model.temperature
-        for batch in batches(encoded):
-            yield from self._answer_batch(
-                batch.to(like.device, like.dtype), originals, parsed or {}
-            )
+        return (each.prediction for each in self._decide_encoded(examples, encoded, parsed or {}))
 
     def save(self, folder: str | Path) -> None:
         """Write a checkpoint that `load(folder)` reads, or refuse and leave the folder as it was.
@@ -161,31 +181,37 @@ class Reader:
         sources = self.extractor.annotator, self.extractor.vectors
         write_checkpoint(folder, Checkpoint(self.model, *sources, self.english_only))
 
-    def _predict(
+    def _decide(
         self,
         examples: Sequence[Example],
         parsed: Mapping[str, Document],
         ready: Ready | None = None,
-    ) -> Iterator[Prediction]:
+    ) -> Iterator[Decided]:
         for example in examples if self.english_only else ():
             require_english(example)
         ordered = [canonical(example)[0] for example in examples]
         questions = self.extractor.annotate(ordered, parsed, ready)
         # Popping lets go of each question's intermediate arrays, which a long passage makes large.
         encoded = (self.extractor.encode_question(each, questions.pop(0)) for each in ordered)
-        return self.predict_encoded(examples, encoded, parsed)
+        return self._decide_encoded(examples, encoded, parsed)
 
     @torch.no_grad()
-    def _answer_batch(
-        self, batch: Batch, originals: Iterator[Example], parsed: Mapping[str, Document]
-    ) -> list[Prediction]:
-        decision = self.model.decision(batch)
-        self._snapshot = snapshot(self.model, self.extractor, self._snapshot)
-        answers = decision.answers(islice(originals, len(batch)), self.model.temperature)
-        return [
-            Prediction(*answer, origin=(self._snapshot, parsed, decision.question(row)))
-            for row, answer in enumerate(answers)
-        ]
+    def _decide_encoded(
+        self,
+        examples: Iterable[Example],
+        encoded: Iterable[Encoded],
+        parsed: Mapping[str, Document],
+    ) -> Iterator[Decided]:
+        originals, like = iter(examples), self.model.temperature
+        for batch in batches(encoded):
+            decision = self.model.decision(batch.to(like.device, like.dtype))
+            self._snapshot = snapshot(self.model, self.extractor, self._snapshot)
+            answers = decision.answers(islice(originals, len(batch)), self.model.temperature)
+            origins = [
+                (self._snapshot, parsed, decision.question(row)) for row in range(len(batch))
+            ]
+            for row, answer in enumerate(list(answers)):
+                yield Decided(Prediction(*answer, origin=origins[row]), decision, row)
 
 
 def _example(sources: Any, question: Any, options: Any) -> tuple[Example, dict[str, Document]]:

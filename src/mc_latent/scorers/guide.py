@@ -5,13 +5,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from mc_latent.scorers.potentials import reset_children
+
 _CHANNELS = 4
 _NEARBY = 7
 """The tokens that a token's surroundings are averaged over."""
 _DROPOUT = 0.1
 _UNGUIDED = 0.1
 """The share of training questions that go without, as claims and unread sentences do."""
-_SLOW = 0.3
+_SLOW = 0.2
 """Scales the probe's output, which has so many inputs that the other layers' rate is too high."""
 _LEAST_SPREAD = 1e-3
 _LEAST_LOG = -8.0
@@ -30,6 +32,7 @@ class Probe(nn.Module):
     """Reads a table of a row for each token: its sentence, counted from 1, then `heads` numbers."""
 
     VIEWS = 3 * _CHANNELS + 2
+    reset_parameters = reset_children
 
     def __init__(self, heads: int) -> None:
         super().__init__()

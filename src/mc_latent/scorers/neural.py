@@ -11,10 +11,10 @@ from mc_latent.features.batch import Batch
 from mc_latent.features.neural import TYPICAL, NeuralInputs
 from mc_latent.features.neural.arcs import Shape
 from mc_latent.features.neural.live import live_cosines
-from mc_latent.features.neural.words import WORD_MEASURES
-from mc_latent.scorers.contract import Inference
+from mc_latent.scorers.contract import Alignment
 from mc_latent.scorers.guide import Guidance, Probe
 from mc_latent.scorers.latent import LatentScorer
+from mc_latent.scorers.potentials import reset_children
 from mc_latent.text.pretrained import Precision
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,6 +26,8 @@ _SMALL = 0.1
 """Shrinks the first weights of output layers, so that training starts from plain matching."""
 _CONSENSUS = 0.75
 """The part of a sentence's support that is the mean over options. Set on the choosing halves."""
+_LEAST_RELEVANCE = 0.01
+_EVIDENCE_WEIGHT = 0.5
 _GATE_SHIFT = 1.5
 """Gates start at 0.2, and weight decay draws them back there."""
 _TYPICAL_CLOSENESS = 0.3
@@ -53,9 +55,14 @@ class WordPotential(nn.Module):
     def __init__(self, facts: int, states: int, width: int) -> None:
         super().__init__()
         self.of_word, self.of_state = nn.Linear(facts, width), nn.Linear(states, width, bias=False)
-        self.last = nn.Parameter(_SMALL * torch.randn(2, states + width + facts) / width**0.5)
+        self.last = nn.Parameter(torch.empty(2, states + width + facts))
         """The linear last layer: a row for the question's words, and one for the option's."""
-        self.last.data[:, 0] = 0.5
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        reset_children(self)
+        self.last.normal_(std=_SMALL / self.of_word.out_features**0.5)[:, 0] = 0.5
 
     def forward(self, words: Words) -> Tensor:
         hidden = nn.functional.gelu(
@@ -79,9 +86,14 @@ class ArcPotential(nn.Module):
         self.firmness = nn.Linear(states, 1)
         self.last = nn.Parameter(torch.zeros(measures + 1))
         """The linear last layer: added to a factor of 1 on the offset and each gated measure."""
-        self.gates.weight.data *= _SMALL
-        self.firmness.weight.data *= _SMALL
-        self.firmness.weight.data[0, 0] = 2.0
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        reset_children(self)
+        self.last.zero_()
+        self.gates.weight.mul_(_SMALL)
+        self.firmness.weight.mul_(_SMALL)[0, 0] = 2.0
 
     def forward(self, words: Words, closeness: Tensor) -> Tensor:
         facts, heads = words.facts, words.heads
@@ -158,12 +170,27 @@ class NeuralScorer(LatentScorer):
         if guide:
             self.guide_heads = guide_heads or source.guide.head_count  # type: ignore[union-attr]
             self.probe = Probe(self.guide_heads)
-        first = torch.tensor([_FIRST_IMPORTANCE.get(name, 0.0) for name in WORD_MEASURES])
-        for name, own in (("typical_facts", tables[:1]), ("typical_states", tables[1:3])):
-            typical = [TYPICAL.get(each.name, 0.0) for table in own for each in table.features]
-            self.register_buffer(name, torch.tensor(typical), persistent=False)
-        self.importance = nn.Parameter(first.repeat(2, 1))
+        self.register_buffer("typical_facts", torch.empty(facts), persistent=False)
+        self.register_buffer("typical_states", torch.empty(tokens + cosines), persistent=False)
+        self.importance = nn.Parameter(torch.empty(2, facts))
         self.tuned_encoder = source.encoder.load(torch.float32) if fine_tune else None
+        self._reset_own()
+
+    def reset_parameters(self) -> None:
+        """A fine-tuned encoder keeps its weights."""
+        for module in filter(None, (self.node, self.edge, self.probe)):
+            module.reset_parameters()  # type: ignore[operator]
+        self._reset_own()
+
+    @torch.no_grad()
+    def _reset_own(self) -> None:
+        for tensor, values, tables in (
+            (self.importance, _FIRST_IMPORTANCE, self._tables[:1]),
+            (self.typical_facts, TYPICAL, self._tables[:1]),
+            (self.typical_states, TYPICAL, self._tables[1:3]),
+        ):
+            names = [each.name for table in tables for each in table.features]
+            tensor.copy_(tensor.new_tensor([values.get(name, 0.0) for name in names]))
 
     def word_weights(self, batch: Batch) -> Tensor:
         """[Q, O, N]: they sum to 1 over the option's words, and to 1 over the rest."""
@@ -191,7 +218,7 @@ class NeuralScorer(LatentScorer):
         if (guidance := self.guidance(batch)) is None:
             return None
         free = ~marked.any(-1, keepdim=True)
-        return -guidance.relevance.where(marked | free, -torch.inf).logsumexp(-1)
+        return -_EVIDENCE_WEIGHT * guidance.relevance.where(marked | free, -torch.inf).logsumexp(-1)
 
     def potentials(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """On a CPU the networks skip padding, half of a batch. A GPU would wait to count it."""
@@ -228,17 +255,17 @@ class NeuralScorer(LatentScorer):
             return node, None
         return node, padded(self.edge(words, packed(closeness[0]).to(dtype)))
 
-    def infer(self, batch: Batch) -> Inference:
+    def support(self, batch: Batch, alignment: Alignment) -> Tensor:
         """An option's support is the sentences that its words align to, by the words' weights.
 
-        Among those, one counts for more if the other options align there too, because authors
-        write wrong options from the sentences that a question is about.
+        Among those, one counts for more if the guide expects the answer there. Without a guide, it
+        does if the other options align there too, because authors write wrong options from the
+        sentences that a question is about.
         """
-        alignment = self.align(batch)
         own = alignment.support(self.word_weights(batch))
-        mean = own.sum(1, keepdim=True) / batch.option_mask.sum(1)[:, None, None]
-        support = own.lerp(mean, _CONSENSUS) * (own > 0)
         if guidance := self.guidance(batch):
-            support = own * guidance.relevance.exp().clamp(min=1e-6)[:, None]
-        support = nn.functional.normalize(support, 1, -1)
-        return Inference(alignment.scores, support, alignment)
+            support = own * guidance.relevance.exp().clamp(min=_LEAST_RELEVANCE)[:, None]
+        else:
+            mean = own.sum(1, keepdim=True) / batch.option_mask.sum(1)[:, None, None]
+            support = own.lerp(mean, _CONSENSUS) * (own > 0)
+        return nn.functional.normalize(support, 1, -1)

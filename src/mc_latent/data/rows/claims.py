@@ -16,6 +16,8 @@ from mc_latent.data.rows.columns import Schema
 from mc_latent.data.rows.questions import Record
 from mc_latent.errors import InputError, brief
 
+MAX_CLAIM_CHARACTERS = 20_000
+
 _SOURCE_COLUMN = re.compile(r"(?:source|document|doc|passage|context)(?:_?[0-9]+|_[a-z])")
 _PACKED_TEXTS = re.compile(r"""\s*+(\[\s*+\{?|\{)\s*+["']|\s*+\[\s*+\]\s*$""")
 _TEXT_KEYS = ("text", "content", "page_content")
@@ -31,14 +33,15 @@ class Claim:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        check_text(self.text, "the claim", MAX_QUESTION_CHARACTERS)
+        check_text(self.text, "the claim", MAX_CLAIM_CHARACTERS)
         if not isinstance(self.sources, list | dict):
             check_text(self.sources, "the source", MAX_PASSAGE_CHARACTERS)
         self.as_example()
 
     def as_example(self) -> Example:
         """For the checks that all texts pass."""
-        return Example.from_sources(self.sources, self.text, ("True", "False"), id=self.id)
+        opening = self.text[:MAX_QUESTION_CHARACTERS]
+        return Example.from_sources(self.sources, opening, ("True", "False"), id=self.id)
 
 
 @dataclass(frozen=True)

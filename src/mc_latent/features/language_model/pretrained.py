@@ -55,6 +55,15 @@ class Pretrained:
         self.heads = evidence_heads(self._config) if self._one_step else ()
         self.look = lru_cache(_RECENT_LOOKS)(self._look)
 
+    def prompt(self, sentences: Sequence[str], question: str, options: Sequence[str]) -> Prompt:
+        """One whose reading also says where the model looked, if its evidence heads are known."""
+        prompter = self.prompter
+        prompt = prompter.prompt(" ".join(sentences), question, options)
+        if not self.heads:
+            return prompt
+        lines = prompter.count_lines(question, options)
+        return Prompt(prompt.tokens, list(map(prompter.length, sentences)), lines)
+
     def read(self, prompts: Sequence[Prompt], cache: Cache | None = None) -> list[Reading]:
         """With a `cache`, only what it lacks is computed."""
         keys = [cache and (self._identity, each, each.lines and self.heads) for each in prompts]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from mc_latent.text.pretrained import PretrainedFiles
 _CUE = "Answer:"
 _MESSAGE = "\N{OBJECT REPLACEMENT CHARACTER}"
 _REQUEST = "Reply with the letter of the right option."
-_TODAY = date(2024, 7, 26)
+_FIXED_DAY = "{% macro strftime_now(format) %}26 Jul 2024{% endmacro %}"
 """What a template that prints the date is told, so that scores do not change daily."""
 _OPEN_THOUGHT = re.compile(r"<((?:\w+:)?(?:think|thought|reason)\w*)>\s*$")
 
@@ -106,7 +105,7 @@ class Prompter:
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            strftime_now=_TODAY.strftime,
+            chat_template=_FIXED_DAY + self._tokenizer.get_chat_template(),
         )
         if text.count(_MESSAGE) != 1:
             raise InputError("its chat template does not show a user's message once")

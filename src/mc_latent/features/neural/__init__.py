@@ -30,6 +30,14 @@ TYPICAL = (
     | {"frequent token": 0.8, "sentence length": 0.9, "short of the best": -0.4}
 )
 """Features' means on MCTest, where they are far from 0. Networks learn better without them."""
+_LEFT_TO_THE_GUIDE = (
+    {"sentence like the question", "short of the likest sentence", "like the wh-word"}
+    | {"like the asked-for noun", "before or after, as asked", "first or last, as asked"}
+    | {"an outcome", "a cause", "only imagined", "position", "first mention", "quoted token"}
+    | {"in a time clause", "one or zero", "quantifier"}
+    | {name for name in WORD_MEASURES if name.startswith("asks ")} - {"asks what is not so"}
+)
+"""Cues to where an answer lies, which add nothing beside a guide."""
 
 
 class _Rows(Table):
@@ -104,6 +112,7 @@ class NeuralInputs:
         features = tuple(
             Feature(name, group, partial(self._measure, compute, source), description=description)
             for name, (compute, description) in measures.items()
+            if not (self.guide_name and name in _LEFT_TO_THE_GUIDE)
         )
         return Table(f"{self._kind} {group}{suffix}", scope, features, self._version)
 

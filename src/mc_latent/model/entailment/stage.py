@@ -12,13 +12,20 @@ from scipy.special import expit, log_softmax
 from torch import Tensor, nn
 
 from mc_latent.features.cache import Cache
+from mc_latent.features.language_model.attention import support_by_attention
 from mc_latent.features.language_model.pretrained import Pretrained, pretrained
 from mc_latent.model.decision import Decision
 from mc_latent.model.entailment.judge import LABELS, Judge, shared_judge
 from mc_latent.model.entailment.roles import Roles, roles_of
 from mc_latent.model.entailment.terms import OF_SECOND, TERMS, Judgement, terms
 from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, signs
-from mc_latent.model.language_model.excerpts import aligned_order, clipped, room_for, within_budget
+from mc_latent.model.language_model.excerpts import (
+    aligned_order,
+    clipped,
+    room_for,
+    runners_up,
+    within_budget,
+)
 from mc_latent.model.language_model.listing import USUAL_ABSTENTION, full_listing
 from mc_latent.text.normalization import normalize
 from mc_latent.text.pretrained import Precision
@@ -41,7 +48,7 @@ class EntailmentScorer(nn.Module):
         model: A Hugging Face NLI model, by name, "name@revision" or folder. Its config must name
             its labels, in any order. One with two labels cannot tell a contradiction from silence.
         second_judge: A language model that reads the same sentences, with the options listed.
-        sentences: The most sentences that are read.
+        sentences: Where the best alignments use fewer sentences, their runners-up add to so many.
         tokens: The most tokens that are read, though the best sentence may take all the room.
         precision: By default bfloat16 where the chip has it, and otherwise float32.
     """
@@ -59,8 +66,8 @@ class EntailmentScorer(nn.Module):
         *,
         model: _Name = DEBERTA,
         second_judge: _Name | None = None,
-        sentences: _Count = 6,
-        tokens: _Count = 220,
+        sentences: _Count = 5,
+        tokens: _Count = 200,
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
@@ -126,7 +133,7 @@ class EntailmentScorer(nn.Module):
     def judgements(self, decision: Decision) -> list[Judgement]:
         """One for each question."""
         judge = partial(self.judge.judge, cache=self.cache)
-        second, found, listings, prompts = self._second(), [], [], []
+        second, found, listings, prompts = self._second(), [], [], {}
         for row, documents in enumerate(decision.batch.documents):
             roles, count = roles_of(documents, judge), len(documents["a"])
             example = decision.batch.examples[row]
@@ -136,18 +143,23 @@ class EntailmentScorer(nn.Module):
                 listings.append(full_listing(example.options, len(second.prompter.labels)))
                 bare = second.prompter.prompt("", question, listings[-1].lines)
                 room = min(room, room_for(example, second.files, len(bare.tokens)))
-            slots, premise = self._premise(decision, row, roles, room)
-            verdicts = np.full((count, len(LABELS)), np.nan)
+            texts = self._excerpts(decision, row, roles, room)
+            premise, verdicts = " ".join(texts.values()), np.full((count, len(LABELS)), np.nan)
             verdicts[list(roles.stating)] = judge([(premise, h) for h in roles.stating.values()])
-            found.append(Judgement(roles, slots, verdicts, np.zeros(count), None))
+            found.append(Judgement(roles, list(texts), verdicts, np.zeros(count)))
             if second and len(set(example.options)) > 1:
-                prompts.append((row, second.prompter.prompt(premise, question, listings[-1].lines)))
-        readings = second.read([each for _, each in prompts], self.cache) if second else []
-        for (row, _), (logits, _) in zip(prompts, readings, strict=True):
-            listing = listings[row]
-            abstention = listing.abstention(logits) if listing.abstains else None
+                prompts[row] = second.prompt(list(texts.values()), question, listings[-1].lines)
+        readings = second.read(list(prompts.values()), self.cache) if second else []
+        for (row, prompt), (logits, attention) in zip(prompts.items(), readings, strict=True):
+            listing, slots = listings[row], found[row].slots
             letters = log_softmax(logits[listing.places])
-            found[row] = replace(found[row], letters=letters, abstention=abstention)
+            found[row] = replace(found[row], letters=letters)
+            if listing.abstains:
+                found[row] = replace(found[row], abstention=listing.abstention(logits))
+            if attention is not None:
+                own = decision.support[row, : len(letters), slots].numpy(force=True)
+                support = support_by_attention(attention, listing.places, prompt.sentences, own)
+                found[row] = replace(found[row], attended=support)
         return found
 
     @staticmethod
@@ -174,19 +186,23 @@ class EntailmentScorer(nn.Module):
     def _needed(self, roles: Roles) -> int:
         return max(map(self.judge.count, roles.stating.values())) + _PAIR_MARKS
 
-    def _premise(
-        self, decision: Decision, row: int, roles: Roles, room: int
-    ) -> tuple[list[int], str]:
-        """The sentences to read, and their text in the passage's order."""
+    def _excerpts(self, decision: Decision, row: int, roles: Roles, room: int) -> dict[int, str]:
+        """The sentences to read, by slot, in the passage's order."""
         stating, [passage] = list(roles.stating), decision.batch.documents[row]["passage"]
         scores, support = decision.scores[row, stating], decision.support[row, stating]
-        order = aligned_order(scores.numpy(force=True), support.numpy(force=True))[: self.sentences]
-        starts, asked = (
-            decision.batch.sentences[row, :, 0].tolist(),
-            " ".join(roles.stating.values()),
-        )
+        order = aligned_order(scores.numpy(force=True), support.numpy(force=True))
+        for alignment in decision.alignments.values():
+            further = runners_up(alignment.max_marginals[row, stating].numpy(force=True))
+            order = list(dict.fromkeys([*order, *further]))[: max(len(order), self.sentences)]
+        starts = decision.batch.sentences[row, :, 0].tolist()
         sentences = {slot: passage.sentence_at(starts[slot]) for slot in order}
         lengths = {slot: self.judge.count(passage.as_read(sentences[slot])) for slot in order}
-        slots = sorted(within_budget(order, lengths, min(self.tokens, room)))
-        premise = " ".join(passage.read_together([sentences[slot] for slot in slots]))
-        return slots, clipped(premise, asked, self.judge.count, room)
+        slots = within_budget(order, lengths, min(self.tokens, room))
+        while True:  # Sources are named in the premise, which takes room too.
+            texts = passage.read_together([sentences[slot] for slot in sorted(slots)])
+            if len(slots) < 2 or self.judge.count(" ".join(texts)) <= room:
+                break
+            slots.pop()
+        asked = " ".join(roles.stating.values())
+        texts = [clipped(text, asked, self.judge.count, room) for text in texts]
+        return dict(zip(sorted(slots), texts, strict=True))

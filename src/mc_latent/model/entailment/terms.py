@@ -42,8 +42,10 @@ class Judgement:
     """[O, 3]: log-probabilities of the `LABELS`. NaN where an option states nothing to judge."""
     letters: np.ndarray
     """[O]: the second judge's log-probabilities; zeros without one."""
-    abstention: float | None
+    abstention: float | None = None
     """Its log-odds of "not enough information"."""
+    attended: np.ndarray | None = None
+    """[O, slots]: the alignment's support, weighed again by where the second judge looked."""
 
     @property
     def support(self) -> np.ndarray:

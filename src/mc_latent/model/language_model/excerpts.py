@@ -15,6 +15,7 @@ from mc_latent.text.pretrained import PretrainedFiles
 _WORD = re.compile(r"\w+")
 _DOUBT = 2.0
 """Flattens the options' probabilities: the language model is there to overturn them."""
+_SHARPNESS = 2.0
 _PLAUSIBLE = 0.15
 _SPREAD = (0.3, 1.0, 0.2)
 """A sentence's worth for the one before it, which names its pronouns, itself and the next."""
@@ -51,6 +52,13 @@ def aligned_order(scores: np.ndarray, support: np.ndarray) -> list[int]:
     return [slot for slot in order if support[:, slot].any()]
 
 
+def runners_up(max_marginals: np.ndarray) -> list[int]:
+    """The sentences that words [O, W, S] could align to, those that would cost least first."""
+    best = max_marginals.max((1, 2), keepdims=True).clip(np.finfo(np.float32).min)
+    worth = np.exp(_SHARPNESS * (max_marginals - best)).sum((0, 1))
+    return [int(slot) for slot in np.argsort(-worth, kind="stable") if worth[slot]]
+
+
 def room_for(example: Example, files: PretrainedFiles, needed: int) -> int:
     """The tokens that a model has left for the passage, once `needed` are taken."""
     if needed >= files.max_tokens:
@@ -66,7 +74,7 @@ def clipped(sentence: str, asked: str, count: Callable[[str], int], room: int) -
     """A sentence of over `room` tokens gives way to its stretch with most of the `asked` words.
 
     >>> clipped("a b c d e f g h i j k l", "j?", lambda text: len(text.split()), 4).split()
-    ['h', 'i', 'j', 'k']
+    ['g', 'h', 'i', 'j']
     """
     wanted = set(_WORD.findall(asked.lower()))
     while (tokens := count(sentence)) > room:

@@ -195,9 +195,8 @@ class LanguageModelScorer(nn.Module):
             if len(prompt.tokens) <= model.max_tokens:
                 break
             chosen.pop()
-        if model.heads and not self.plain_prompt:
-            lines = prompter.count_lines(question, listing.lines)
-            prompt = Prompt(prompt.tokens, list(map(prompter.length, written(slots))), lines)
+        if not self.plain_prompt:
+            prompt = model.prompt(written(slots), question, listing.lines)
         return slots, listing, prompt
 
     def _opinion(

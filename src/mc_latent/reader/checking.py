@@ -1,0 +1,187 @@
+"""A claim against its sources: each sentence is the one option of a question that is a blank."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from mc_latent.data import Example
+from mc_latent.errors import located
+from mc_latent.features.terms import Text
+from mc_latent.model.decision import Decision
+from mc_latent.model.entailment.judge import CONTRADICTED, LABELS, NOT_STATED, SUPPORTED
+from mc_latent.model.model import Model
+from mc_latent.reader.prediction import Prediction
+from mc_latent.reader.unsupported import lacking_support, unsupported_runs, word_signs
+from mc_latent.reader.verdict import Span, Verdict, distinct
+from mc_latent.text.document import Document, Sentence
+
+BLANK = "_"
+SUPPORT_WEIGHTS = (0.0, 1.0, 0.0)
+"""Of `support_signs`, chosen by `benchmarks/claims.py fit`."""
+
+_SURE = 0.9
+"""How sure the judge must be of two sources, each read alone, to say that they disagree."""
+_ON_TOPIC = 0.5
+"""The share of a sentence's words that a source must have, to be read alone."""
+_MAX_READ_ALONE = 4
+_NAME_PARTS = ("compound", "flat", "amod", "det")
+
+
+class Decided(NamedTuple):
+    """A prediction, and the decision of which it is a row."""
+
+    prediction: Prediction
+    decision: Decision
+    row: int
+
+
+Deciding = Callable[[Sequence[Example]], Iterator[Decided]]
+
+
+class Heard(NamedTuple):
+    """One sentence of a claim, after the model has read it beside some sources."""
+
+    prediction: Prediction
+    chances: np.ndarray
+    """The judge's, of its `LABELS`."""
+    statement: Text
+    signs: np.ndarray
+    """Its `word_signs`."""
+    shares: dict[int, float]
+    """By source, the share of its content words that the source has."""
+
+
+def check(model: Model, decide: Deciding, asked: Example, claim: Document) -> Verdict:
+    """`asked` holds the sources, and `claim` has its pronouns resolved."""
+    text = Text(claim)
+    sentences = [each for each in claim.sentences if any(text.terms[each.first : each.stop])]
+    sentences = sentences or list(claim.sentences)
+    with located("a sentence of the claim"):
+        examples = [replace(asked, options=(_standing_alone(text, s),) * 2) for s in sentences]
+    verdicts = []
+    for sentence, heard in zip(sentences, hear(model, decide, examples), strict=True):
+        verdict = _verdict(claim, sentence, heard)
+        verdicts.append(_with_disagreement(verdict, heard, model, decide))
+    return Verdict.of_sentences(claim.text, verdicts)
+
+
+def hear(model: Model, decide: Deciding, examples: Sequence[Example]) -> Iterator[Heard]:
+    for prediction, decision, row in decide(examples):
+        documents = decision.batch.documents[row]
+        statement, passage = Text(documents["q∘a"][0]), Text(documents["passage"][0])
+        wanted, held = {statement.terms[w] for w in statement.content_words}, dict[int, set[str]]()
+        for each in passage.document.sentences:
+            held.setdefault(each.source, set()).update(passage.terms[each.first : each.stop])
+        yield Heard(
+            prediction,
+            decision.verdicts[row, 0].double().numpy(force=True),  # type: ignore[index]
+            statement,
+            word_signs(model, decision, row),
+            {source: len(wanted & terms) / max(len(wanted), 1) for source, terms in held.items()},
+        )
+
+
+def support_signs(heard: Heard) -> list[float]:
+    """A constant, the judge's log-odds of support, and the words expected to lack it."""
+    lacking = lacking_support(heard.signs)
+    return [1.0, logit(heard.chances[SUPPORTED].clip(1e-4, 1 - 1e-4)), np.log1p(lacking.sum())]
+
+
+def _verdict(claim: Document, sentence: Sentence, heard: Heard) -> Verdict:
+    probability = float(expit(np.dot(SUPPORT_WEIGHTS, support_signs(heard))))
+    is_denied = heard.chances[CONTRADICTED] > max(heard.chances[[SUPPORTED, NOT_STATED]])
+    label = SUPPORTED if probability >= 0.5 else CONTRADICTED if is_denied else NOT_STATED
+    runs = (
+        []
+        if label == SUPPORTED
+        else unsupported_runs(heard.statement, lacking_support(heard.signs))
+    )
+    return Verdict(
+        sentence.start,
+        sentence.end,
+        claim.text[sentence.start : sentence.end],
+        LABELS[label],
+        probability,
+        heard.prediction.evidence,
+        _as_written(claim, sentence, heard.statement, runs),
+        heard.prediction.read,
+        prediction=heard.prediction,
+    )
+
+
+def _with_disagreement(verdict: Verdict, heard: Heard, model: Model, decide: Deciding) -> Verdict:
+    """An alignment keeps to the source that suits it, so the others are also read alone."""
+    example = heard.prediction.example
+    ranked = sorted(heard.shares, key=heard.shares.__getitem__, reverse=True)[:_MAX_READ_ALONE]
+    if len(on_topic := [at for at in ranked if heard.shares[at] >= _ON_TOPIC]) < 2:
+        return verdict
+    alone = {example.sources[at].name: example.texts[at] for at in sorted(on_topic)}
+    examples = [Example.from_sources({k: v}, BLANK, example.options) for k, v in alone.items()]
+    sides = {
+        name: each
+        for name, each in zip(alone, hear(model, decide, examples), strict=True)
+        if each.chances[[SUPPORTED, CONTRADICTED]].max() >= _SURE
+    }
+    labels = {name: LABELS[each.chances.argmax()] for name, each in sides.items()}
+    if len(set(labels.values())) < 2:
+        return verdict
+    predictions = [each.prediction for each in sides.values()]
+    return replace(
+        verdict,
+        label=LABELS[CONTRADICTED],
+        probability=min(float(each.chances[SUPPORTED]) for each in sides.values()),
+        evidence=distinct(
+            [*(one for p in predictions for one in p.evidence[:1]), *verdict.evidence]
+        ),
+        read=distinct([*verdict.read, *(one for each in predictions for one in each.read)]),
+        disagreement=labels,
+    )
+
+
+def _standing_alone(claim: Text, sentence: Sentence) -> str:
+    """The sentence, with a name for each pronoun that points out of it."""
+    tokens, written, named = claim.tokens, [], set()
+    for word in range(sentence.first, sentence.stop):
+        token, referents = tokens[word], claim.referents.get(word, ())
+        written.append(" " * (word > sentence.first and token.start > tokens[word - 1].end))
+        if referents and min(referents) < sentence.first and referents not in named:
+            names = " and ".join(_name(claim, each) for each in referents)
+            written.append(names + "'s" * (token.tag == "PRP$"))
+            named.add(referents)
+        else:
+            written.append(token.text)
+    return "".join(written)
+
+
+def _name(claim: Text, head: int) -> str:
+    """A noun with the words beside it that make it a name, such as "the paper mill"."""
+    tokens, first, last = claim.tokens, head, head
+
+    def belongs(word: int) -> bool:
+        is_part = 0 <= word < len(tokens) and tokens[word].relation in _NAME_PARTS
+        return is_part and first <= tokens[word].head <= last
+
+    while belongs(first - 1):
+        first -= 1
+    while belongs(last + 1):
+        last += 1
+    return claim.document.text[tokens[first].start : tokens[last].end]
+
+
+def _as_written(
+    claim: Document, sentence: Sentence, statement: Text, runs: list[range]
+) -> list[Span]:
+    """Runs of the statement's tokens, as spans of the claim that it was made from."""
+    tokens = claim.tokens[sentence.first : sentence.stop]
+    ours, theirs = ([t.text.lower() for t in each] for each in (statement.tokens, tokens))
+    origins: dict[int, Sequence[int]] = {}
+    for kind, first, stop, start, end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+        for word in range(first, stop):
+            origins[word] = [start + word - first] if kind == "equal" else range(start, end)
+    places = ([tokens[at] for word in run for at in origins[word]] for run in runs)
+    spans = dict.fromkeys((each[0].start, each[-1].end) for each in places if each)
+    return [Span(start, end, claim.text[start:end]) for start, end in spans]
