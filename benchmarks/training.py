@@ -101,6 +101,7 @@ def main() -> None:
     questions = cached_questions()
     print(f"torch {torch.__version__}, threads: {torch.get_num_threads()}, clock: {clock.__name__}")
     print(f"{len(questions)} questions, {RECIPE.epochs} epochs\n")
+    with_library(questions[:20], [], RUNS[0])  # The loop is compiled or loaded once a process.
     print_table(questions, arguments.rounds, clock)
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
