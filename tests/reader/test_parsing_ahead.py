@@ -66,7 +66,7 @@ def test_no_worker_outlives_an_abandoned_or_failed_run(structured, workers):
     answered = []
     with pytest.raises(InputError, match=f"row {len(QUESTIONS)}"):
         answered.extend(structured.predict([*QUESTIONS, {}]))
-    assert answered and not workers()
+    assert len(answered) == len(QUESTIONS) and not workers()
 
 
 def test_small_inputs_networks_and_own_annotators_stay_in_this_process(structured, workers):

@@ -39,12 +39,9 @@ def run_job(
                 require_english(row)
             yield row
 
-    def results(rows: Iterator[Row], done: int = 0) -> Iterator[tuple[Row, Result]]:
-        errors: list[InputError] = []
-        pairs = work(reader, _until_error(rows, errors))
-        yield from tqdm(pairs, total=total, initial=done, unit=unit, delay=5, mininterval=1)
-        if errors:
-            raise errors[0]
+    def results(rows: Iterator[Row], done: int = 0) -> Iterable[tuple[Row, Result]]:
+        pairs = work(reader, rows)
+        return tqdm(pairs, total=total, initial=done, unit=unit, delay=5, mininterval=1)
 
     check_output(output := arguments.output, arguments.file)
     output_format(output)
@@ -80,14 +77,6 @@ def _is_file(name: str) -> bool:
     path = Path(name).expanduser()
     is_descriptor = name == "-" or name.startswith(("/dev/stdin", "/dev/fd/"))
     return not is_descriptor and (path.is_file() or path.is_dir())
-
-
-def _until_error(rows: Iterator[Row], errors: list[InputError]) -> Iterator[Row]:
-    """The reader gathers rows into batches, so a bad row must wait until those before are out."""
-    try:
-        yield from rows
-    except InputError as error:
-        errors.append(error)
 
 
 def _identity(reader: "Reader", model: str | None) -> str:

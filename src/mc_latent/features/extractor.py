@@ -16,6 +16,7 @@ from tqdm.auto import tqdm
 
 from mc_latent.data import Example
 from mc_latent.data.example import MAX_PASSAGE_CHARACTERS, MAX_SOURCES
+from mc_latent.errors import InputError
 from mc_latent.features.batch import Encoded
 from mc_latent.features.cache import Cache, source_digest
 from mc_latent.features.inputs import Input, distinct
@@ -285,15 +286,22 @@ def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
     """
     chunk: list[Example] = []
     characters = 0
-    for passage, group in groupby(examples, key=lambda example: example.passage):
-        for example in group:
-            if len(chunk) == _CHUNK_QUESTIONS:
+    try:
+        for passage, group in groupby(examples, key=lambda example: example.passage):
+            for example in group:
+                if len(chunk) == _CHUNK_QUESTIONS:
+                    yield chunk
+                    chunk, characters = [], 0
+                chunk.append(example)
+            characters += len(passage)
+            if (
+                characters >= _CHUNK_CHARACTERS
+                or zlib.crc32(passage.encode()) % _CHUNK_PASSAGES == 0
+            ):
                 yield chunk
                 chunk, characters = [], 0
-            chunk.append(example)
-        characters += len(passage)
-        if characters >= _CHUNK_CHARACTERS or zlib.crc32(passage.encode()) % _CHUNK_PASSAGES == 0:
-            yield chunk
-            chunk, characters = [], 0
+    except InputError:  # The questions before a bad row still get their answers.
+        yield from [chunk] if chunk else ()
+        raise
     if chunk:
         yield chunk
