@@ -41,7 +41,9 @@ def test_no_sentence_pronoun_or_context_crosses(structured):
     ]
 
 
-@pytest.mark.parametrize("name", ["paper", "smith", "structured"])
+@pytest.mark.parametrize(
+    "name", ["paper", "smith", "structured", pytest.param("neural", marks=pytest.mark.slow)]
+)
 def test_no_distance_crosses_so_the_order_of_sources_changes_no_score(name):
     reader, texts = load(name), list(SOURCES.values())
     first, *others = (

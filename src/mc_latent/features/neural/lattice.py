@@ -134,7 +134,10 @@ class Lattice:
         reach = 3 * _NEARBY_WORDS
         steps = np.abs(np.arange(-reach, reach + 1))
         kernel = np.exp(steps / -_NEARBY_WORDS) * (steps > 0) / 4
-        return np.array([np.convolve(row, kernel)[reach:-reach] for row in found]).clip(0, 1)
+        tokens = self.places.tokens
+        at = np.arange(len(tokens)) + reach * self.places.passage.source_of[tokens]
+        near = [np.convolve(np.bincount(at, row), kernel)[at + reach] for row in found]
+        return np.array(near).clip(0, 1)
 
     def _choose(self) -> np.ndarray:
         places, promise = self.places, self._promise()[self.option]

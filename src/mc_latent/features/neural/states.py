@@ -153,14 +153,26 @@ def _on_asked_side(lattice: Lattice) -> np.ndarray:
     return direction * (sides @ sum_to_one(np.exp(_EVENT_SHARPNESS * fit)))[inverse]
 
 
+@remembered
+def _progress(lattice: Lattice) -> np.ndarray:
+    """[T]: how far each place is into those of its own source."""
+    sources = lattice.places.passage.source_of[lattice.places.tokens]
+    before = np.arange(len(sources)) - np.searchsorted(sources, sources)
+    return before / np.bincount(sources)[sources]
+
+
+def _earliest(lattice: Lattice) -> np.ndarray:
+    """[M]: the progress at each word's first occurrence; 1 if it has none."""
+    return np.where(lattice.matched.exact, _progress(lattice), 1).min(1)
+
+
 def _position(lattice: Lattice) -> np.ndarray:
-    return lattice.place / len(lattice.places.tokens)
+    return _progress(lattice)[lattice.place]
 
 
 def _at_asked_end(lattice: Lattice) -> np.ndarray:
     """From 1 if the token lies beyond all rival options, towards the asked end, to -1."""
-    exact, count = lattice.matched.exact, len(lattice.rows)
-    firsts = lattice.option_weights @ np.where(exact.any(1), exact.argmax(1) / exact.shape[1], 1)
+    firsts, count = lattice.option_weights @ _earliest(lattice), len(lattice.rows)
     beyond = np.tanh(_ORDER_SHARPNESS * (_position(lattice)[..., None] - firsts))
     rivals = lattice.option[:, None, None] != np.arange(count)
     return asked_end(lattice) * (beyond * rivals).sum(-1) / (count - 1)
@@ -226,7 +238,7 @@ STATE_MEASURES: Measures = {
     "modifier token": (partial(_fact, "modifier"), "The token modifies a noun."),
     "position": (_position, "How far into the passage the token is."),
     "first mention": (
-        lambda x: _exact(x) & (x.place == x.matched.exact.argmax(1)[:, None]),
+        lambda x: _exact(x) & (_position(x) == _earliest(x)[:, None]),
         "The token is the word's first occurrence.",
     ),
     "sentence length": (lambda x: np.log(x.places.lengths)[x.slot] / 3, "The sentence's length."),
