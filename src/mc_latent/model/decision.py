@@ -90,7 +90,8 @@ class Decision:
             places = canonical(example)[1]
             yield Answer(
                 example,
-                places.index(best),
+                # A lone option is doubled to make a pair, and rounding may put its copy ahead.
+                places.index(min(best, max(places))),
                 [row[place] for place in places],
                 option_probabilities(chances, places),
                 list(evidence),
