@@ -1,6 +1,6 @@
 """Time TreeCRF beside its peers on the same inputs, and print Markdown tables.
 
-docs/tree-crf.md has the command. Each result is checked against the peer's before it is timed.
+docs/results.md has the command. Each result is checked against the peer's before it is timed.
 """
 
 import argparse
@@ -20,8 +20,9 @@ from mc_latent.struct import Schedule, TreeCRF
 Size = tuple[int, int, int]
 
 SMALL, MEDIUM, LARGE, WIDE = (4, 10, 20), (256, 10, 20), (256, 32, 32), (32, 64, 100)
-ODD, TAGGING = [(48, 23, 7), (19, 17, 45)], (32, 50, 20)
-UNTUNED = [(7, 41, 13), (100, 15, 58)]
+ODD, TAGGING = [(8, 14, 12), (48, 23, 7), (100, 20, 9)], (32, 50, 20)
+UNTUNED = [(7, 41, 13), (30, 35, 11), (100, 15, 58)]
+EXPECTATIONS = ["entropy", "kl", "marginals' gradient", "sample"]
 QUANTITIES = ["max", "argmax", "log_partition", "marginals"]
 
 
@@ -34,9 +35,8 @@ class Comparison(NamedTuple):
 
 
 COMPARISONS = {
-    "JAX": Comparison(
-        peers.jax_scan_chain, [*QUANTITIES, "loss"], [SMALL, *ODD, MEDIUM, LARGE, WIDE, *UNTUNED]
-    ),
+    "JAX": Comparison(peers.jax_scan_chain, [*QUANTITIES, "loss"], [SMALL, *ODD, LARGE, *UNTUNED]),
+    "JAX-shared": Comparison(peers.jax_scan_chain, EXPECTATIONS, [TAGGING, *UNTUNED], shared=True),
     # At WIDE, torch-struct's first product alone has 32 * 32 * 100^3 entries, or 4 GB.
     "torch-struct": Comparison(peers.torch_struct_chain, QUANTITIES, [SMALL, *ODD, MEDIUM]),
     "pytorch-crf": Comparison(peers.pytorch_crf_chain, ["argmax", "loss"], [TAGGING], shared=True),
@@ -61,15 +61,22 @@ def ours(
     quantity: str, problem: Problem, trees: Tensor | Schedule, **options: bool
 ) -> Callable[[], Tensor]:
     node, edge, _, labels = problem
-    if quantity != "loss":
-        return lambda: getattr(TreeCRF(node, edge, trees), quantity)
     inputs = node.detach().requires_grad_(), edge.detach().requires_grad_()
+    halves = node / 2, edge / 2
 
     def loss() -> Tensor:
         log_probs = TreeCRF(*inputs, trees, **options).log_prob(labels)
         return torch.autograd.grad(-log_probs.sum(), inputs)[0]
 
-    return loss
+    def through_marginals() -> Tensor:
+        return torch.autograd.grad(TreeCRF(*inputs, trees).marginals.square().sum(), inputs)[0]
+
+    return {
+        "loss": loss,
+        "marginals' gradient": through_marginals,
+        "kl": lambda: TreeCRF(node, edge, trees).kl(TreeCRF(*halves, trees)),
+        "sample": lambda: TreeCRF(node, edge, trees).sample(),
+    }.get(quantity, lambda: getattr(TreeCRF(node, edge, trees), quantity))
 
 
 def as_cuda_graph(call: Callable[[], Tensor]) -> Callable[[], Tensor]:
@@ -106,6 +113,9 @@ def milliseconds(device: str, *calls: Callable[[], Any]) -> list[float]:
 
 
 def check(quantity: str, found: Tensor, theirs: Tensor) -> None:
+    if quantity == "sample":  # from the same draws, where rounding moves a few
+        assert (found.cpu() == theirs).float().mean() > 0.99
+        return
     if quantity == "max_marginals":
         # Belief propagation knows them only up to a constant for each node.
         found, theirs = (x - x.amax(-1, keepdim=True) for x in (found, theirs))
@@ -119,12 +129,14 @@ def against(name: str, device: str) -> Iterator[list[str]]:
     for size in sizes:
         problem = make_problem(size, chains, shared, device)
         for quantity in quantities:
+            torch.manual_seed(1)
             run, convert = peer(quantity, problem)
             schedule, expected = Schedule(problem.heads), convert(run())
             calls = [ours(quantity, problem, trees) for trees in (problem.heads, schedule)]
             if device == "cuda":
                 calls.append(as_cuda_graph(ours(quantity, problem, schedule, validate_args=False)))
             for call in calls:
+                torch.manual_seed(1)
                 check(quantity, call(), expected)
             theirs, *times = milliseconds(device, run, *calls)
             cells = [cell for ms in times for cell in (f"{ms:.3f}", f"{theirs / ms:.1f}x")]

@@ -55,49 +55,73 @@ def torch_struct_chain(quantity: str, problem: Problem) -> Peer:
 
 
 def jax_scan_chain(quantity: str, problem: Problem) -> Peer:
-    """A jitted `lax.scan` on time-major inputs; marginals are the gradient of log Z."""
+    """A jitted `lax.scan` on time-major inputs. Marginals and means are derivatives of log Z."""
     import jax
     import jax.numpy as jnp
 
     add_up = jnp.max if quantity in ("max", "argmax") else jax.nn.logsumexp
-    trees = np.arange(len(problem.node))
+    trees, shared = np.arange(len(problem.node)), problem.edge.ndim == 2
 
     def upward(nodes: Any, edges: Any) -> tuple[Any, Any]:
         def step(belief: Any, inputs: Any) -> tuple[Any, Any]:
-            return inputs[0] + add_up(inputs[1] + belief[:, None, :], axis=-1), belief
+            edge = edges if shared else inputs[1]
+            return inputs[0] + add_up(edge + belief[:, None, :], axis=-1), belief
 
-        return jax.lax.scan(step, nodes[-1], (nodes[:-1], edges), reverse=True)
+        return jax.lax.scan(step, nodes[-1], (nodes[:-1], None if shared else edges), reverse=True)
 
-    def total(nodes: Any, edges: Any, _: Any) -> Any:
+    def total(nodes: Any, edges: Any, *_: Any) -> Any:
         return add_up(upward(nodes, edges)[0], axis=-1)
 
-    def argmax(nodes: Any, edges: Any, _: Any) -> Any:
+    def backtrack(nodes: Any, edges: Any, choose: Callable) -> Any:
         def step(above: Any, n: Any) -> tuple[Any, Any]:
-            state = (edges[n, trees, above] + beliefs[n]).argmax(-1)
+            state = choose((edges[above] if shared else edges[n, trees, above]) + beliefs[n], n + 1)
             return state, state
 
         root, beliefs = upward(nodes, edges)
-        first = root.argmax(-1)
-        return jnp.vstack([first, jax.lax.scan(step, first, jnp.arange(len(edges)))[1]])
+        first = choose(root, 0)
+        return jnp.vstack([first, jax.lax.scan(step, first, jnp.arange(len(beliefs)))[1]])
+
+    def sample(nodes: Any, edges: Any, draws: Any) -> Any:
+        def invert(scores: Any, n: Any) -> Any:
+            return (jax.nn.softmax(scores).cumsum(-1)[:, :-1] < 1 - draws[n, :, None]).sum(-1)
+
+        return backtrack(nodes, edges, invert)
 
     def loss(nodes: Any, edges: Any, labels: Any) -> Any:
         pairs = edges[np.arange(len(edges))[:, None], trees, labels[:-1], labels[1:]]
         score = jnp.take_along_axis(nodes, labels[..., None], -1).sum() + pairs.sum()
-        return total(nodes, edges, labels).sum() - score
+        return total(nodes, edges).sum() - score
 
-    functions = {
-        "argmax": argmax,
-        "marginals": jax.grad(lambda *inputs: total(*inputs).sum()),
-        "loss": jax.value_and_grad(loss, (0, 1)),
-    }
-    compiled = jax.jit(functions.get(quantity, total))
-    device = jax.devices(problem.node.device.type)[0]
-    tensors = problem.node, problem.edge[:, 1:], problem.labels
-    inputs = [jax.device_put(x.transpose(0, 1).contiguous().cpu().numpy(), device) for x in tensors]
+    def entropy(*scores: Any) -> Any:
+        log_z, mean = jax.jvp(total, scores, scores)
+        return log_z - mean
+
+    def kl(nodes: Any, edges: Any, other_nodes: Any, other_edges: Any) -> Any:
+        log_z, mean = jax.jvp(total, (nodes, edges), (nodes - other_nodes, edges - other_edges))
+        return mean - log_z + total(other_nodes, other_edges)
+
+    marginals = jax.grad(lambda *inputs: total(*inputs).sum())
+    scores = problem.node, problem.edge if shared else problem.edge[:, 1:]
+    function, extra = {
+        "argmax": (lambda *inputs: backtrack(*inputs, lambda x, _: x.argmax(-1)), ()),
+        "marginals": (marginals, ()),
+        "loss": (lambda *inputs: jax.value_and_grad(loss, (0, 1))(*inputs)[::-1], [problem.labels]),
+        "entropy": (entropy, ()),
+        "kl": (kl, [x / 2 for x in scores]),
+        "marginals' gradient": (jax.grad(lambda *x: (marginals(*x) ** 2).sum(), (0, 1)), ()),
+        "sample": (sample, [torch.rand(problem.labels.shape)]),
+    }.get(quantity, (total, ()))
+    compiled, device = jax.jit(function), jax.devices(problem.node.device.type)[0]
+    tensors = [
+        x if shared and x.shape == scores[1].shape else x.transpose(0, 1) for x in (*scores, *extra)
+    ]
+    inputs = [jax.device_put(x.contiguous().cpu().numpy(), device) for x in tensors]
 
     def run() -> Any:
         result = compiled(*inputs)
-        return (result[1][0] if quantity == "loss" else result).block_until_ready()
+        while isinstance(result, tuple):
+            result = result[0]
+        return result.block_until_ready()
 
     def convert(result: Any) -> Tensor:
         return torch.tensor(np.asarray(result)).movedim(0, min(1, result.ndim - 1))

@@ -1,33 +1,37 @@
+import os
 from types import SimpleNamespace
 
 import pytest
 import torch
 
-from mc_latent.struct import fused
+from mc_latent.struct import eager
+from mc_latent.struct.shapes import Operands
 
-PATHS = ["kernel", "tensors", *["cuda"] * torch.cuda.is_available()]
+# With Triton installed, TRITON_INTERPRET=1 runs the GPU kernel on the CPU, slowly.
+INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+PATHS = ["kernel", "tensors", *["cuda"] * (INTERPRETED or torch.cuda.is_available())]
 
 
-def launch_on_cuda(log, layout, schedule, inputs, out):
-    there = [[x if x is None else x.detach().cuda() for x in each] for each in (inputs, out)]
-    fused._load("cuda").launch(log, layout, schedule, *there)
-    for tensor, result in zip(out, there[1], strict=True):
-        if tensor is not None:
-            tensor.copy_(result)
+def launch_on_cuda(name, batching, schedule, operands):
+    device = "cpu" if INTERPRETED else "cuda"
+    there = Operands(*(x if x is None else x.detach().to(device) for x in operands))
+    assert eager.load_backend("cuda").launch(name, batching, schedule, there)
+    for field in ("totals", "states", "nodes", "edges", "shared_edges"):
+        if getattr(there, field) is not None:
+            getattr(operands, field).copy_(getattr(there, field))
+    return True
 
 
 @pytest.fixture(params=PATHS)
 def path(request, monkeypatch):
     """Runs a test by the CPU kernel, by the tensor recurrence alone, and by the GPU kernel."""
-    on_cuda = SimpleNamespace(
-        launch=launch_on_cuda,
-        room_for_edges=lambda shape, node: node.new_zeros(shape),
-        room_for_charts=lambda layout, node: None,
-    )
 
-    def kernel_for(node, edge):
-        return on_cuda if request.param == "cuda" and fused._load("cuda").fits(node, edge) else None
+    def backend_for(node, edge):
+        cuda = eager.load_backend("cuda") if request.param == "cuda" else None
+        if cuda and cuda.fits(node, edge):
+            return SimpleNamespace(**vars(cuda) | {"launch": launch_on_cuda})
+        return None
 
     if request.param != "kernel":
-        monkeypatch.setattr(fused, "kernel_for", kernel_for)
+        monkeypatch.setattr(eager, "backend_for", backend_for)
     return request.param

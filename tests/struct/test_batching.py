@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from mc_latent.errors import InputError
 from mc_latent.struct import Schedule, TreeCRF
-from mc_latent.struct.general import edges, plan
+from mc_latent.struct.general import passes
 from tests.struct.enumeration import QUANTITIES, Enumeration, gradients, random_batch
 
 pytestmark = pytest.mark.usefixtures("path")
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("path")
 
 @pytest.fixture(params=[18, 1 << 18], ids=["blocks", "whole"])
 def block(request, monkeypatch):
-    monkeypatch.setattr(edges, "CPU_BLOCK", request.param)
+    monkeypatch.setattr(passes, "CPU_BLOCK", request.param)
 
 
 @pytest.mark.parametrize("batch", [(), (1,), (5,), (2, 3), (2, 1, 2)])
@@ -166,13 +166,12 @@ def test_calls_depend_on_the_depth_alone_and_no_value_is_read():
     assert watch(2, 5).reads == watch(2, 50).reads == 0
 
 
-def test_a_schedule_is_planned_once_per_shape(monkeypatch):
+def test_a_schedule_serves_any_batch_shape_and_outlives_its_heads():
     node, edge, heads = random_batch(4, 3)
     reused = Schedule(heads[0]).to("cpu")
     expected = TreeCRF(node, edge, heads[0]).max
     assert_close(TreeCRF(node, edge, reused).max, expected)
     assert_close(TreeCRF(node[1], edge[1], reused).max, expected[1])
-    monkeypatch.delattr(plan, "_make_plan")
     heads.zero_()
     assert_close(TreeCRF(2 * node, 2 * edge, reused).max, 2 * expected)
 
@@ -211,7 +210,7 @@ def test_bad_states_and_k_are_named():
     crf = TreeCRF(*random_batch(2))
     for states, message in [
         (torch.full((2, 5), 3), "expected 0..2, got 3"),
-        (torch.full((2, 5), -100), "got -100"),
+        (torch.full((2, 5), -2), "got -2"),
         (torch.zeros(2, 5), "got torch.float32"),
         (torch.zeros(3, 5).long(), r"got torch.int64 \[3, 5\]"),
     ]:

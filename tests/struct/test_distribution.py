@@ -33,6 +33,56 @@ def test_unobserved_nodes_are_summed_out(kind, path):
         assert_close(TreeCRF(node, edge, heads).log_prob(labels), expected)
 
 
+@pytest.mark.parametrize("kind", SCORES)
+def test_given_labels_or_sets_equal_enumeration(kind, path):
+    for seed in range(6):
+        node, edge, heads = random_problem("forest", kind, seed)
+        truth, crf = Enumeration(node, edge, heads), TreeCRF(node, edge, heads)
+        labels = torch.randint(-2, node.shape[1], heads.shape)
+        labels[labels == -2] = -100
+        sets = torch.rand(node.shape) < 0.7
+        for states, agree in [
+            (labels, ((labels == truth.states) | (labels < 0)).all(-1)),
+            (sets, (sets | ~truth.node_used).all((1, 2))),
+        ]:
+            kept = truth.scores.where(agree, -torch.inf)
+            assert_close(crf.given(states).max, kept.max())
+            assert_close(crf.given(states).score(truth.states), kept)
+            assert_close(crf.log_prob(states).exp(), truth.probs[agree].sum())
+
+
+def test_score_refuses_a_partial_assignment():
+    inputs, states = random_batch(2), torch.zeros(2, 5).long()
+    states[1, 3] = -1
+    with pytest.raises(InputError, match=r"states\[1, 3\] is unknown.*given"):
+        TreeCRF(*inputs).score(states)
+    assert TreeCRF(*inputs, validate_args=False).score(states).isnan().tolist() == [False, True]
+    with pytest.raises(InputError, match=r"states\[0\] is unknown"):
+        TreeCRF(*random_batch()).score(torch.full((5,), -100))
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_float32_expectations_on_a_long_chain_equal_those_of_independent_nodes(offset):
+    torch.manual_seed(0)
+    node, other = (3 * torch.randn(2, 3000, 9) + offset).requires_grad_()
+    p, q = (TreeCRF(x, torch.full((9, 9), offset), torch.arange(3000) - 1) for x in (node, other))
+    ours, theirs = node.double().log_softmax(-1), other.double().log_softmax(-1)
+    for found, expected in [
+        (p.entropy(), -(ours.exp() * ours).sum()),
+        (p.kl(q), (ours.exp() * (ours - theirs)).sum()),
+        (p.marginals.square().sum(), ours.exp().square().sum()),
+    ]:
+        assert_close(found, expected.float())
+        assert_close(gradients(found, node, other), gradients(expected, node, other))
+
+
+def test_entropy_is_right_when_every_assignment_takes_a_huge_penalty():
+    node, edge = torch.zeros(3, 2), -1e30 * (1 - torch.eye(2))
+    node[0, 0] = node[1, 1] = -torch.inf
+    entropy = TreeCRF(node, edge, torch.tensor([-1, 0, -1])).entropy()
+    assert_close(entropy, torch.tensor(2.0).log())
+
+
 @pytest.mark.parametrize("shared", [False, True])
 def test_gradients_of_whole_and_partial_labels(shared, path):
     node, edge, heads = random_batch(2, size=3, states=2)

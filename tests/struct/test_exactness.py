@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from mc_latent.struct import TreeCRF
-from mc_latent.struct.general import edges
+from mc_latent.struct.general import passes
 from tests.struct.enumeration import (
     QUANTITIES,
     SCORES,
@@ -124,7 +124,7 @@ def test_gradcheck(name, offset):
 @pytest.mark.parametrize("kind", ["normal", "forbidden"])
 @pytest.mark.parametrize("shared", [False, True])
 def test_second_derivatives_of_log_partition(kind, shared, monkeypatch):
-    monkeypatch.setattr(edges, "CPU_BLOCK", 18)
+    monkeypatch.setattr(passes, "CPU_BLOCK", 18)
     node, edge, heads = random_batch(2, size=4, kind=kind, seed=1)
     inputs = node.requires_grad_(), (edge[:, :1] if shared else edge).clone().requires_grad_()
 

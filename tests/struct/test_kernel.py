@@ -11,7 +11,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from mc_latent.struct import TreeCRF, fused
+from mc_latent.struct import TreeCRF, eager
 from mc_latent.struct.cpu import launch
 from tests.struct.enumeration import gradients, random_batch
 
@@ -20,10 +20,12 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 def results(node, edge, heads, labels):
     crf = TreeCRF(node, edge, heads)
+    other = TreeCRF(node / 2, edge if edge is None else edge / 3, heads)
     values = [crf.max, crf.log_partition, crf.log_prob(labels)]
+    values += [crf.marginals, crf.entropy(), crf.kl(other)]
     inputs = [node] if edge is None else [node, edge]
     values += [gradients(value, *inputs) for value in values]
-    return [*values, crf.argmax, crf.max_marginals, crf.marginals, crf.edge_marginals]
+    return [*values, crf.argmax, crf.max_marginals, crf.edge_marginals]
 
 
 def problem(states, kind, edges, trees=3):
@@ -43,7 +45,7 @@ def test_every_width_of_row(device, states, kind, edges, monkeypatch):
     node, edge, heads, labels = problem(states, kind, edges, trees=2)
     moved = node.to(device), edge if edge is None else edge.to(device)
     found = results(*moved, heads, labels)
-    monkeypatch.setattr(fused, "kernel_for", lambda node, edge: None)
+    monkeypatch.setattr(eager, "backend_for", lambda node, edge: None)
     assert_close(found, results(node, edge, heads, labels), check_device=False)
 
 
@@ -59,6 +61,16 @@ def test_cuda_at_the_largest_rows_of_its_kernel(states, edges):
         for crf in (on_cuda, TreeCRF(node, edge, heads))
     )
     assert_close(found, expected, check_device=False)
+
+
+@pytest.mark.skipif("TRITON_INTERPRET" in os.environ, reason="then nothing is built")
+def test_a_kernel_that_triton_cannot_build_is_done_without(monkeypatch):
+    pytest.importorskip("triton")
+    inputs, cuda = problem(4, "normal", "shared"), eager.load_backend("cuda")
+    expected = results(*inputs)
+    monkeypatch.setattr(eager, "backend_for", lambda node, edge: cuda)  # for tensors on the CPU
+    with pytest.warns(UserWarning, match="without its GPU kernel"):
+        assert_close(results(*inputs), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -116,7 +128,7 @@ def test_kernels_are_kept_on_disk_and_work_with_nowhere_to_keep_them(tmp_path):
     def hits(setup=""):
         script = f"""{setup}
 from mc_latent.struct.cpu.kernel import kernel
-print(sum(kernel(False, False).stats.cache_hits.values()))"""
+print(sum(kernel("max", False).stats.cache_hits.values()))"""
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return int(subprocess.check_output([sys.executable, "-c", script], env=environment))
 

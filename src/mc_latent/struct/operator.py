@@ -12,10 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mc_latent.struct import eager, fused
-from mc_latent.struct.layout import batch_shape_of
+from mc_latent.struct import eager
+from mc_latent.struct.internals import is_transformed
 from mc_latent.struct.schedule import Schedule
-from mc_latent.struct.tracing import is_transformed
+from mc_latent.struct.shapes import batch_shape_of
 
 # Dimensions after the batch's, for node, edge, and labels or a second model's node and edge.
 _RANKS = 2, 3, 2, 3
@@ -54,12 +54,12 @@ def _potentials(tensors: Sequence[Tensor]) -> list[Any]:
 @torch.library.custom_op("mc_latent::infer", mutates_args=())
 def _operator(name: str, arities: list[int], table: Tensor, tensors: list[Tensor]) -> list[Tensor]:
     schedule = Schedule.of_table(table)
-    kernel = fused.kernel_for(*_potentials(tensors[:2]))
-    if kernel and len(arities) == 1 and name in fused.WITH_GRADIENT:
-        *inputs, weights = tensors
-        given: Any = schedule, *_potentials(inputs)
-        node, edge = fused.gradients(kernel, name, weights, True, None, *given)
-        return [node, torch.empty_like(tensors[1]) if edge is None else edge]
+    if len(arities) == 1 and name in ("max", "log_partition", "log_prob"):
+        inputs = _potentials(tensors[:-1])
+        if found := eager.gradients(
+            name, schedule, inputs, tensors[-1], (True, inputs[1] is not None)
+        ):
+            return [torch.empty_like(tensors[1]) if x is None else x for x in found[:2]]
     # An operator runs below autograd; leaving inference mode brings that back.
     with torch.inference_mode(False), torch.set_grad_enabled(bool(arities)):
         if arities:

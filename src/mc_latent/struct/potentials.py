@@ -8,10 +8,9 @@ from torch import Tensor
 
 from mc_latent.errors import InputError
 from mc_latent.struct import eager, operator
-from mc_latent.struct.layout import batch_shape_of, lay_out
-from mc_latent.struct.schedule import DEPTHS, INTEGERS, Schedule, describe
-from mc_latent.struct.scoring import score
-from mc_latent.struct.tracing import is_traced, is_transformed
+from mc_latent.struct.internals import is_traced, is_transformed, stamp
+from mc_latent.struct.schedule import DEPTHS, HEADS, INTEGERS, Schedule, describe
+from mc_latent.struct.shapes import IGNORED, batch_shape_of, batching_of, common_shape
 
 _WORKING = (torch.float32, torch.float64)
 
@@ -37,23 +36,31 @@ class Potentials:
         if dtype not in _WORKING:
             if dtype.is_complex:
                 raise InputError(f"node, edge: expected real scores, got {dtype}")
-            self.working_dtype = torch.float32
-            if not dtype.is_floating_point or _autocast(node.device.type):
+            self.working_dtype, kind = torch.float32, node.device.type
+            autocast = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+            if autocast or not dtype.is_floating_point:
                 self.result_dtype = torch.float32
+        shapes = schedule.table.shape, node.shape, edge_shape
         if is_traced(node, edge):
-            self.batch_shape = batch_shape_of(schedule.table.shape, node.shape, edge_shape)
+            self.batch_shape, self._stamps = batch_shape_of(*shapes), None
         else:
-            self.batch_shape = lay_out(schedule.table.shape, node.shape, edge_shape).batch_shape
+            self.batch_shape = batching_of(*shapes, None).batch_shape
+            self._stamps = stamp(node), stamp(edge)
 
-    def infer(self, name: str, *extra: Tensor | None) -> Tensor:
-        """A quantity in the working precision, through the operator only if it has to be."""
-        node, edge = self.working()
-        traced = is_traced(node, edge)
-        return (operator if traced else eager).infer(name, self.schedule, node, edge, *extra)
+    def __reduce__(self) -> tuple:
+        """Copies of the scores need stamps of their own."""
+        return Potentials, (*self.unchanged(), self.schedule)
+
+    def unchanged(self) -> tuple[Tensor, Tensor | None]:
+        """The scores as given. They are not copied, which could take longer than inference."""
+        watched = self._stamps and not torch.compiler.is_compiling()
+        if watched and self._stamps != (stamp(self.node), stamp(self.edge)):
+            raise InputError(eager.CHANGED)
+        return self.node, self.edge
 
     def working(self) -> tuple[Tensor, Tensor | None]:
         """Converted for each use, since gradients may have been switched on in between."""
-        node, edge = self.node, self.edge
+        node, edge = self.unchanged()
         if edge is not None and not edge.is_contiguous() and _can_unexpand(edge):
             node = node.expand(*self.batch_shape, -1, -1)
             edge = edge[tuple(slice(None if stride else 1) for stride in edge.stride()[:-2])]
@@ -61,29 +68,51 @@ class Potentials:
             return node, edge
         return node.to(self.working_dtype), None if edge is None else edge.to(self.working_dtype)
 
-    def score(self, states: Tensor) -> Tensor:
-        """Of assignments `[*samples, ..., N]`, in the working precision."""
-        return score(self.schedule, *self.working(), states)
+    def infer(self, name: str, *extra: Tensor | None, squeeze: bool = False) -> Tensor:
+        """A quantity in the working precision, through the operator only if it has to be."""
+        node, edge = self.working()
+        if not (is_traced(node, edge) or (extra and is_traced(extra[0], extra[-1]))):
+            return eager.infer(name, self.schedule, node, edge, *extra, squeeze=squeeze)
+        value = operator.infer(name, self.schedule, node, edge, *extra)
+        return value.squeeze(-1) if squeeze else value
 
     def linked(self) -> "Potentials":
         """With a matrix of zeros if there are no edge scores."""
         if self.edge is not None:
             return self
-        states = self.node.shape[-1]
-        return Potentials(self.node, self.node.new_zeros(states, states), self.schedule)
-
-    def expanded(self, batch_shape: torch.Size) -> tuple[Tensor, Tensor | None, Schedule]:
-        """The inputs for a larger batch shape."""
-        pairs = zip(batch_shape[::-1], self.batch_shape[::-1], strict=False)
-        if len(batch_shape) < len(self.batch_shape) or any(
-            old not in (1, new) for new, old in pairs
-        ):
-            raise InputError(f"cannot expand {list(self.batch_shape)} to {list(batch_shape)}")
-        return self.node.expand(*batch_shape, -1, -1), self.edge, self.schedule
+        node, _ = self.unchanged()
+        return Potentials(node, node.new_zeros(node.shape[-1:] * 2), self.schedule)
 
     def result(self, values: Tensor) -> Tensor:
         """Values in the dtype of the inputs, or float32 under autocast as with torch's losses."""
         return values if values.dtype == self.result_dtype else values.to(self.result_dtype)
+
+    def divergence(self, other: "Potentials") -> Tensor:
+        """KL(self ‖ other), `[...]`."""
+        shapes = [[*each.batch_shape, *each.node.shape[-2:]] for each in (self, other)]
+        if shapes[0][-2:] != shapes[1][-2:] or (shape := common_shape(*shapes)) is None:
+            raise InputError(f"kl: the shapes [..., N, K] {shapes[0]} and {shapes[1]} do not match")
+        if (device := self.node.device) != other.node.device:
+            raise InputError(f"kl: one model is on {device} and the other on {other.node.device}")
+        traced = is_traced(self.node, self.edge)
+        if self.schedule is not other.schedule and not traced:
+            differ = (self.schedule.on_host() != other.schedule.on_host())[..., HEADS:, :].any(-2)
+            if differ.any():
+                place = np.argwhere(differ)[0].tolist()
+                raise InputError(
+                    f"kl: expected the same heads and mask, but they differ at {place}"
+                )
+        dtype = torch.promote_types(self.working_dtype, other.working_dtype)
+        inputs: list[Any] = []
+        for each in (self, other):
+            unlinked = self.edge is None and other.edge is None
+            node, edge = (each if unlinked else each.linked()).working()
+            inputs += [node.to(dtype).expand(shape), edge if edge is None else edge.to(dtype)]
+        value = Potentials(inputs[0], inputs[1], self.schedule).infer("divergence", *inputs[2:])
+        if traced:  # trees that cannot be read cannot be refused
+            same = self.schedule.on(device) == other.schedule.on(device)
+            value = value.where(same.flatten(-2).all(-1), torch.nan)
+        return value.to(torch.promote_types(self.result_dtype, other.result_dtype))
 
     def refuse_nan(self) -> None:
         """Name the first real node whose scores hold NaN or +inf. Waits for the device."""
@@ -97,38 +126,48 @@ class Potentials:
                 if wrong.any():
                     raise InputError(f"{name}: NaN or +inf at {wrong.nonzero()[0].tolist()}")
 
-    def read_states(self, states: Any, check_range: bool) -> Tensor:
-        """Assignments `[*samples, ..., N]` as int64 beside the scores."""
-        size, count = self.node.shape[-2:]
-        if not self._fits(states):
+    def read_states(self, states: Any, check: bool, whole: bool = False) -> Tensor:
+        """Integers `[..., N]`, or unless `whole` also sets `[..., N, K]`, beside the scores."""
+        node, _ = self.unchanged()
+        sets = isinstance(states, Tensor) and states.dtype == torch.bool and not whole
+        event = node.shape[-2:] if sets else node.shape[-2:-1]
+        if not (
+            (sets or (isinstance(states, Tensor) and states.dtype in INTEGERS))
+            and states.shape[-len(event) :] == event
+            and common_shape(states.shape[: -len(event)], self.batch_shape) is not None
+        ):
+            kind, shape = "sets" if sets else "integers", [*self.batch_shape, *event]
             raise InputError(
-                f"states: expected integers that broadcast with {[*self.batch_shape, size]}, "
-                f"got {describe(states)}"
+                f"states: expected {kind} that broadcast with {shape}, got {describe(states)}"
             )
-        states = states.long()
-        if check_range and states.numel() and _is_readable(states):
-            given = states.numpy(force=True)
-            if given.min() < -1 or given.max() >= count:  # which is fine at padding
-                given = np.where(self.schedule.on_host()[..., DEPTHS, :] >= 0, given, 0)
-                if len(wrong := given[(given < -1) | (given >= count)]):
-                    raise InputError(f"states: expected 0..{count - 1}, got {wrong[0]}")
-        return states.to(self.node.device, non_blocking=states.is_cpu)
+        if not sets:
+            states = states.long()
+            if check and _is_readable(states):
+                self._check_range(states.numpy(force=True), whole)
+        if states.device == node.device:
+            return states
+        return states.to(node.device, non_blocking=states.is_cpu)
 
-    def _fits(self, states: Any) -> bool:
-        if not isinstance(states, Tensor) or states.dtype not in INTEGERS:
-            return False
-        pairs = zip(states.shape[:-1][::-1], self.batch_shape[::-1], strict=False)
-        broadcasts = all(given == own or given == 1 or own == 1 for given, own in pairs)
-        return broadcasts and states.shape[-1:] == self.node.shape[-2:-1]
+    def _check_range(self, states: np.ndarray, whole: bool) -> None:
+        count = self.node.shape[-1]
+        if states.view(np.uint64).max(initial=0) < count:  # one pass settles the usual case
+            return
+        real = self.schedule.on_host()[..., DEPTHS, :] >= 0
+        states = np.where(real, states, -1)
+        if len(wrong := states[((states < -1) & (states != IGNORED)) | (states >= count)]):
+            raise InputError(
+                f"states: expected 0..{count - 1}, got {wrong[0]} (-1 or -100 is unknown)"
+            )
+        if whole and (unknown := real & (states < 0) & (states != -1).any(-1, keepdims=True)).any():
+            raise InputError(
+                f"states{np.argwhere(unknown)[0].tolist()} is unknown, but `score` needs them all: "
+                "`given(states).max` is the best score that agrees with the known ones"
+            )
 
 
 def _is_readable(tensor: Tensor) -> bool:
     """Whether Python can branch on its values."""
     return not (is_traced(tensor) or tensor.is_meta)
-
-
-def _autocast(kind: str) -> bool:
-    return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
 
 
 def _can_unexpand(edge: Tensor) -> bool:

@@ -1,6 +1,7 @@
 """A validated batch of trees, reusable across potentials."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,20 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.tracing import is_traced
+from mc_latent.struct.internals import is_traced
 
 INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
 # The rows of a schedule's table: the real nodes from the deepest up, then each node's head, and
 # its depth. All hold -1 for padding.
 ORDER, HEADS, DEPTHS = range(3)
 
-_NO_MASK = np.empty((0, 0), bool)
+_NO_MASK = np.empty(0, bool)
+_FAULTS = (  # as `cpu.ordering` numbers them, from 1
+    "is outside -1..{last}",
+    "points at padding",
+    "leads into a cycle, as it is its own head: mark a root with -1",
+    "leads into a cycle, never to a root (-1)",
+)
 
 
 class Schedule:
@@ -80,9 +87,9 @@ class Schedule:
         return self.derived[device]
 
     def on_host(self) -> np.ndarray:
-        """`table` as a contiguous array."""
+        """`table` as a contiguous array that owns its memory. Sharing a tensor frees its own."""
         if self._host is None:
-            self._host = np.ascontiguousarray(self.table.numpy(force=True))
+            self._host = self.table.numpy(force=True).copy()
         return self._host
 
     def __getstate__(self) -> dict[str, Any]:
@@ -113,20 +120,23 @@ def _broadcast(heads: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | Non
         ) from None
 
 
-def _sort(heads: Tensor, mask: Tensor | None) -> np.ndarray:
-    from mc_latent.struct.cpu.ordering import FAULTS, sorter
+@cache
+def _sorter() -> Callable:
+    from mc_latent.struct.cpu.ordering import sorter  # Numba is slow to import
 
+    return sorter()
+
+
+def _sort(heads: Tensor, mask: Tensor | None) -> np.ndarray:
     heads, mask = _broadcast(heads, mask)
-    *batch, size = heads.shape
+    head = np.ascontiguousarray(heads.numpy(force=True), np.int64)
+    *batch, size = head.shape
     table = np.empty((*batch, 3, size), np.int32)
-    if not size:
-        return table
-    head = np.ascontiguousarray(heads.numpy(force=True), np.int64).reshape(-1, size)
-    real = _NO_MASK if mask is None else _read_mask(mask).reshape(-1, size)
-    fault, tree, n = sorter()(head, real, table.reshape(-1, 3, size))
+    real = _NO_MASK if mask is None else _read_mask(mask).ravel()
+    fault, index = _sorter()(head.ravel(), real, size, table.ravel())
     if fault:
-        place = [*map(int, np.unravel_index(tree, batch)), n]
-        raise InputError(f"heads{place} = {head[tree, n]} {FAULTS[fault].format(last=size - 1)}")
+        place, cause = [*map(int, np.unravel_index(index, head.shape))], _FAULTS[fault - 1]
+        raise InputError(f"heads{place} = {head.flat[index]} {cause.format(last=size - 1)}")
     return table
 
 

@@ -8,12 +8,32 @@ from torch import Tensor
 from torch.distributions import Distribution, constraints, register_kl
 
 from mc_latent.errors import InputError
-from mc_latent.struct.callable_tensor import CallableTensor
-from mc_latent.struct.divergence import divergence
-from mc_latent.struct.general.quantities import reduce
+from mc_latent.struct.general import quantities
+from mc_latent.struct.internals import no_torch_function
 from mc_latent.struct.potentials import Potentials
 from mc_latent.struct.schedule import Schedule
-from mc_latent.struct.scoring import with_gradient_of
+from mc_latent.struct.shapes import common_shape
+
+
+class CallableTensor(Tensor):
+    """Returns its value when called. Operations, copies and pickles give plain tensors."""
+
+    __torch_function__ = no_torch_function
+
+    def __call__(self) -> Tensor:
+        return self.as_subclass(Tensor)
+
+    def __repr__(self) -> str:  # type: ignore[override]
+        return repr(self())
+
+    def __format__(self, spec: str) -> str:
+        return format(self(), spec)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self().__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: dict) -> Tensor:
+        return self().__deepcopy__(memo)
 
 
 class TreeCRF(Distribution):
@@ -29,11 +49,15 @@ class TreeCRF(Distribution):
         heads: `[..., N]`, the index of each node's head, -1 at a root; or a `Schedule`.
         mask: `[..., N]`, False or 0 at padding, where the other three may hold anything.
         validate_args: True also refuses NaN and +inf among the scores. False does not check the
-            range of given states, which on a GPU makes the host wait; wrong ones then score NaN.
+            given states, which on a GPU makes the host wait; wrong ones then score NaN, as they do
+            under `torch.compile` and `torch.func`.
 
     A tree with no allowed assignment has `max` and `log_partition` -inf, marginals and entropy 0,
     and zero gradients. Its `argmax` and samples are in range, and score -inf like any other.
-    A tree with a NaN among its scores gives NaN, and states of -1.
+    A tree with a NaN among its scores gives NaN, and states of -1. One with no real node scores 0.
+
+    The scores are not copied. After a change to them in place, a result that is not kept yet is
+    refused. As in autograd, writes to `.data` and to tensors made in `inference_mode` go unseen.
 
     Examples:
         >>> node = torch.tensor([[0.0, 1.0], [3.0, 0.0], [0.0, 0.0]])
@@ -70,7 +94,10 @@ class TreeCRF(Distribution):
 
     @property
     def argmax(self) -> Tensor:
-        """`[..., N]`, a best assignment, -1 at padding. Low states win ties, heads first."""
+        """`[..., N]`, a best assignment, -1 at padding. Low states win ties, heads first.
+
+        Scores closer than the rounding of the total are ties: 0.02 at 250,000 in float32.
+        """
         return self._lazy("argmax")
 
     @property
@@ -120,28 +147,52 @@ class TreeCRF(Distribution):
 
     def kl(self, other: "TreeCRF") -> Tensor:
         """`[...]`, KL(self ‖ other) on the same trees; inf if `other` forbids what this allows."""
-        return divergence(self._potentials, other._potentials)
+        return self._potentials.divergence(other._potentials)
 
     def cross_entropy(self, other: "TreeCRF") -> Tensor:
         """`[...]`, the mean of `-other.log_prob` under this distribution."""
         return self._lazy("entropy") + self.kl(other)
 
-    def score(self, states: Tensor) -> Tensor:
-        """The scores of assignments `[*samples, ..., N]`; -inf if a real node has state -1."""
+    def given(self, states: Tensor) -> "TreeCRF":
+        """The distribution over the assignments that agree with `states`, at their own scores.
+
+        `states` is `[..., N]`, with -1 or -100 where unknown, or bool `[..., N, K]`: the states
+        that each node may take. The perceptron's loss is `crf.max - crf.given(states).max`.
+        """
         potentials = self._potentials
         states = potentials.read_states(states, self._validate_args)
-        return potentials.result(potentials.score(states))
+        return self._with_node(quantities.restricted(potentials.node, states))
+
+    def score(self, states: Tensor) -> Tensor:
+        """The scores of whole assignments `[*samples, ..., N]`. For partial ones, see `given`.
+
+        All -1, which `topk` gives where there is no assignment, scores -inf.
+        """
+        potentials = self._potentials
+        states = potentials.read_states(states, self._validate_args, whole=True)
+        return potentials.result(
+            quantities.score(potentials.schedule, *potentials.working(), states)
+        )
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log-probabilities of assignments `[*samples, ..., N]`, never above 0.
 
-        A real node in state -1 is unobserved, and is summed out.
+        Unknown states and sets of states, written as for `given`, are summed over.
         """
         potentials = self._potentials
         states = potentials.read_states(value, self._validate_args)
+        if states.dtype == torch.bool:
+            node, edge = map(quantities.widest, potentials.working())
+            kept, total = (
+                Potentials(each, edge, potentials.schedule).infer("log_partition")
+                for each in (quantities.restricted(node, states), node)
+            )
+            return potentials.result(quantities.log_share(kept, total))
         dims = states.ndim - 1 - len(self.batch_shape)
         if dims <= 0:
-            return potentials.result(potentials.infer("log_prob", states.unsqueeze(-2)).squeeze(-1))
+            return potentials.result(
+                potentials.infer("log_prob", states.unsqueeze(-2), squeeze=True)
+            )
         log_probs = potentials.infer("log_prob", states.flatten(0, dims - 1).movedim(0, -2))
         log_probs = log_probs.movedim(-1, 0)
         return potentials.result(log_probs.reshape(states.shape[:dims] + log_probs.shape[1:]))
@@ -164,30 +215,38 @@ class TreeCRF(Distribution):
         potentials = self._potentials
         places = potentials.node.new_zeros((k, *self.event_shape), dtype=torch.int64)
         states = potentials.infer("topk", places).movedim(-2, 0)
-        scores = potentials.score(states)
+        scores = quantities.score(potentials.schedule, *potentials.working(), states)
         # Rounding must neither unsort the scores nor part the first from `max`.
         best, plain = potentials.infer("max").detach(), scores.detach()
         regret = (plain[0] - plain).nan_to_num(torch.inf, torch.inf).cummax(0).values
         empty = (states < 0).all(-1)
         regret = torch.cat([regret[:1], regret[1:].masked_fill(empty[1:], torch.inf)])
-        return potentials.result(with_gradient_of(scores, best - regret)), states
+        return potentials.result(quantities.with_gradient_of(scores, best - regret)), states
 
     def reduce(self, semiring: Any) -> Tensor:
         """`[...]`, a torch-struct semiring's sum, over assignments, of their potentials' product.
 
-        The potentials are read as the semiring reads them, and -inf is its zero.
+        The potentials are read as the semiring reads them, in float64, and -inf is its zero. It
+        needs `size`, `convert`, `unconvert`, `sum`, `mul`, and `zero_` and `one_` or `zero` and
+        `one`. For semirings over two models, use `kl` and `cross_entropy`.
         """
-        run = torch.compiler.disable(reduce) if torch.compiler.is_compiling() else reduce
-        potentials = self._potentials
+        potentials, run = self._potentials, quantities.reduce
+        run = torch.compiler.disable(run) if torch.compiler.is_compiling() else run
         return potentials.result(run(potentials.schedule, *potentials.working(), semiring))
 
     def expand(self, batch_shape: Sequence[int], _instance: Any = None) -> "TreeCRF":
         """The same distribution with a larger batch shape. Edge scores are not copied."""
-        expanded = self._get_checked_instance(TreeCRF, _instance)
-        node, edge, schedule = self._potentials.expanded(torch.Size(batch_shape))
-        TreeCRF.__init__(expanded, node, edge, schedule)
-        expanded._validate_args = self._validate_args
-        return expanded
+        shape = torch.Size(batch_shape)
+        if common_shape(self.batch_shape, shape) != shape:
+            raise InputError(f"cannot expand {list(self.batch_shape)} to {list(shape)}")
+        node = self._potentials.unchanged()[0].expand(*shape, -1, -1)
+        return self._with_node(node, self._get_checked_instance(TreeCRF, _instance))
+
+    def _with_node(self, node: Tensor, crf: "TreeCRF | None" = None) -> "TreeCRF":
+        crf = TreeCRF.__new__(TreeCRF) if crf is None else crf
+        TreeCRF.__init__(crf, node, self._potentials.edge, self._potentials.schedule)
+        crf._validate_args = self._validate_args
+        return crf
 
     def _lazy(self, name: str) -> Tensor:
         """Computed once with gradients on and once with them off: neither serves the other."""

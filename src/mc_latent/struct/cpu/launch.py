@@ -4,79 +4,93 @@ Numba's own thread pools are each unsafe either after a fork or when called from
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable
+from concurrent import futures
+from contextlib import suppress
+from functools import cache, partial
+from threading import Lock
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from mc_latent.errors import InputError
 from mc_latent.struct.cpu.kernel import kernel
-from mc_latent.struct.cpu.memory import chart_words
-from mc_latent.struct.layout import Layout
+from mc_latent.struct.cpu.passes import chart_words
 from mc_latent.struct.schedule import Schedule
+from mc_latent.struct.shapes import Batching, Operands
 
-# Scores for which waking another thread pays in the Max kernel: about 0.1 ms of work.
+# Scores for which waking another thread pays in the Max pass: about 0.1 ms of work.
 GRAIN = 1 << 20
-# Measured, in the same unit: what a node costs beyond its scores, and Log against Max.
-_PER_NODE, _LOG_FACTOR = 100, 3
-
-Tensors = tuple[Tensor | None, ...]
+# Measured, in the same unit: what a node costs beyond its scores, and each pass against Max.
+_PER_NODE = 100
+PASSES = {"max": 1, "log": 3, "expectation": 8}
 
 
 def room_for_edges(shape: tuple[int, ...], node: Tensor) -> Tensor:
     """From NumPy, which asks the system for huge pages: page faults would take most of the time."""
-    return torch.from_numpy(np.empty(shape, f"f{node.element_size()}"))
+    return torch.from_numpy(np.empty(shape, np.float64 if node.dtype is torch.float64 else "f"))
 
 
-def room_for_charts(layout: Layout, node: Tensor) -> Tensor:
+def room_for_charts(batching: Batching, node: Tensor) -> Tensor:
     """In which a Log pass leaves what its gradient needs: about three times the node scores."""
-    size, states, _, _ = layout.sizes
-    words = layout.trees * chart_words(size, states, node.element_size())
-    return node.new_empty(words, dtype=torch.float64)
+    size, states, _, _ = batching.sizes
+    return torch.from_numpy(np.empty(batching.trees * chart_words(size, states, node.itemsize)))
 
 
-def launch(log: bool, layout: Layout, schedule: Schedule, inputs: Tensors, out: Tensors) -> None:
-    """`inputs` and `out` are contiguous, and ordered as `kernel` takes them."""
-    node, edge, _ = inputs
-    run = kernel(log, node.dtype is torch.float64)  # type: ignore[union-attr]
-    given = layout.strides, layout.sizes, schedule.on_host().ravel(), _addresses(inputs)
-    size, states, _, _ = layout.sizes
-    work = layout.trees * size * (_PER_NODE + (states if edge is None else states**2))
-    threads = work * (_LOG_FACTOR if log else 1) // GRAIN
-    if threads < 2 or (threads := min(threads, layout.trees, torch.get_num_threads())) < 2:
-        run(*given, _addresses(out), 0, layout.trees)
-        return
-
-    def run_part(bounds: tuple[int, int], out: Tensors, _alive: Tensors = inputs) -> None:
-        run(*given, _addresses(out), *bounds)
-
-    # Each thread adds up the gradient of shared edges apart, so that the sum is repeatable.
-    *own, shared, charts = out
-    sums = [shared, *(shared if shared is None else shared.clone() for _ in range(threads - 1))]
-    bounds = pairwise(layout.trees * thread // threads for thread in range(threads + 1))
-    first, *parts = (
-        (part, (*own, total, charts)) for part, total in zip(bounds, sums, strict=True)
-    )
-    futures = [_pool().submit(run_part, *part) for part in parts]
-    run_part(*first)
-    for future, part, total in zip(futures, parts, sums[1:], strict=True):
-        if future.cancel():
-            run_part(*part)
-        else:
-            future.result()
-        if shared is not None and total is not None:
-            shared += total
+def launch(name: str, batching: Batching, schedule: Schedule, operands: Operands) -> bool:
+    """Run one of `PASSES`. An expectation that is infinite or would cancel is declined."""
+    run = kernel(name, operands.node.dtype is torch.float64)
+    given, trees = (batching.strides, batching.sizes, schedule.on_host().ravel()), batching.trees
+    size, states, _, _ = batching.sizes
+    work = trees * size * (_PER_NODE + (states if operands.edge is None else states**2))
+    threads = work * PASSES[name] // GRAIN
+    if threads < 2 or (threads := min(threads, trees, torch.get_num_threads())) < 2:
+        run(*given, _addresses(operands), 0, trees)
+    else:
+        _share_out(partial(run, *given), operands, trees, threads)
+    totals = operands.totals
+    return name != "expectation" or totals is None or not np.isnan(totals.numpy()).any()
 
 
-def _addresses(tensors: Tensors) -> tuple[int, ...]:
-    return tuple([0 if tensor is None else tensor.data_ptr() for tensor in tensors])
+def _share_out(run: Callable, operands: Operands, trees: int, parts: int) -> None:
+    """The caller runs whatever no thread has begun, so it never depends on getting one."""
+    # Each part adds up the gradient of shared edges apart, so that the sum is repeatable.
+    shared: Any = operands.shared_edges
+    sums = [shared if shared is None or not n else shared.clone() for n in range(parts)]
+    locks, done = [Lock() for _ in range(parts)], set()
+
+    def run_once(n: int) -> None:
+        with locks[n]:
+            if n not in done:
+                own = operands._replace(shared_edges=sums[n])
+                run(_addresses(own), trees * n // parts, trees * (n + 1) // parts)
+                done.add(n)
+
+    with suppress(RuntimeError):  # once the main thread has ended, no work can be handed on
+        for n in range(1, parts):
+            _pool().submit(run_once, n)
+    for n in range(parts):
+        run_once(n)
+        if n and shared is not None:
+            shared.add_(sums[n])
+
+
+def _addresses(operands: Operands) -> tuple[int, ...]:
+    """Read at the last moment, while `operands` keeps the memory alive."""
+    return tuple([0 if x is None else x.data_ptr() or _refuse_if_freed(x) for x in operands])
+
+
+def _refuse_if_freed(tensor: Tensor) -> int:
+    if tensor.numel():
+        raise InputError(f"a tensor {list(tensor.shape)} has no memory: its storage was freed")
+    return 0
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="TreeCRF")
+def _pool() -> futures.Executor:
+    return futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="TreeCRF")
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,8 +5,10 @@
 import triton
 import triton.language as tl
 
-from mc_latent.struct.cuda.passes import BLOCK, backtrack, downward, look_up, upward
-from mc_latent.struct.cuda.tiles import INF, offsets
+from mc_latent.struct import shapes
+from mc_latent.struct.cuda.passes import BLOCK, INF, backtrack, downward, look_up, offsets, upward
+
+IGNORED = tl.constexpr(shapes.IGNORED)
 
 
 @triton.jit
@@ -24,6 +26,7 @@ def _label_range(tree, labels):
     for start in range(0, slots, BLOCK):
         n = start + tl.arange(0, BLOCK)
         label = tl.load(labels + n, tl.load(tree[0] + 2 * slots + n, n < slots, -1) >= 0, 0)
+        label = tl.where(label == IGNORED, -1, label)
         lowest, highest = tl.minimum(lowest, label), tl.maximum(highest, label)
     return tl.min(lowest, 0), tl.max(highest, 0)
 

@@ -1,5 +1,6 @@
 """Running the kernel on tensors, without making the host wait."""
 
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -7,17 +8,18 @@ import torch
 from torch import Tensor
 
 from mc_latent.struct.cuda.kernel import solve
-from mc_latent.struct.layout import Layout
 from mc_latent.struct.schedule import Schedule
+from mc_latent.struct.shapes import Batching, Operands
 
 # One multiprocessor works on a tree. Past these, the tensor recurrence's wider launches win.
 _MOST_STATES, _MOST_INDEPENDENT_STATES = 512, 8192
 # Matrix entries that a program holds in registers, and that one warp of it does.
 _TILE, _PER_WARP, _MOST_WARPS = 1 << 14, 1 << 8, 16
 
-Tensors = tuple[Tensor | None, ...]
+PASSES = "max", "log"
 
 # Triton takes longer to find the build for its arguments than most trees take to solve.
+# False stands for one that failed.
 _builds: dict[tuple, Any] = {}
 
 
@@ -34,33 +36,37 @@ def room_for_edges(shape: tuple[int, ...], node: Tensor) -> Tensor:
     return node.new_zeros(shape)
 
 
-def room_for_charts(layout: Layout, node: Tensor) -> None:
+def room_for_charts(batching: Batching, node: Tensor) -> None:
     """None: the gradient runs the upward pass again, while the host is still busy."""
 
 
-def launch(log: bool, layout: Layout, schedule: Schedule, inputs: Tensors, out: Tensors) -> None:
-    """As `cpu.launch.launch`."""
-    node, edge, _ = inputs
-    assert node is not None
-    (size, states, _, _), device = layout.sizes, node.device
-    totals, best, weights, *rest, _ = out
+def launch(name: str, batching: Batching, schedule: Schedule, operands: Operands) -> bool:
+    """Run one of `PASSES`, unless Triton cannot build it: with no C compiler, or for an old GPU."""
+    node, edge, weights, best = operands.node, operands.edge, operands.weights, operands.states
+    (size, states, _, _), device, log = batching.sizes, node.device, name == "log"
     if weights is not None and not log:
-        best = node.new_empty((layout.trees, size), dtype=torch.int64)
+        best = node.new_empty((batching.trees, size), dtype=torch.int64)
     dtype = torch.float64 if log else node.dtype
-    chart = node.new_empty(2 * layout.trees * size * states, dtype=dtype)
+    chart = node.new_empty(2 * batching.trees * size * states, dtype=dtype)
     width = max(8, 1 << (states - 1).bit_length())
     rows = 1 if edge is None else min(width, _TILE // width)
-    strides = _uploaded(layout.strides.tobytes(), device)
-    tensors = strides, schedule.on(device), *inputs, totals, best, weights, *rest, chart
-    arguments = *tensors, len(layout.strides), *layout.sizes, log, rows, width
-    grid = layout.trees, 1, 1
-    key = device, node.dtype, log, width, *(tensor is None for tensor in tensors)
-    with torch.cuda.device(device.index):
-        if key in _builds:
-            _builds[key][grid](*arguments)
-        else:
+    strides = _uploaded(batching.strides.tobytes(), device)
+    inputs = strides, schedule.on(device), node, edge, operands.labels
+    outputs = operands.totals, best, weights, operands.nodes, operands.edges, operands.shared_edges
+    arguments = *inputs, *outputs, chart, len(batching.strides), *batching.sizes, log, rows, width
+    grid = batching.trees, 1, 1
+    key = device, node.dtype, log, width, *[tensor is None for tensor in inputs + outputs]
+    with torch.cuda.device(node.get_device()):
+        if (build := _builds.get(key)) is None:
             warps = max(1, min(_MOST_WARPS, rows * width // _PER_WARP))
-            _builds[key] = solve[grid](*arguments, num_warps=warps)
+            try:
+                _builds[key] = solve[grid](*arguments, num_warps=warps)
+            except Exception as error:  # each stage of a build has errors of its own
+                _builds[key] = False
+                warnings.warn(f"TreeCRF runs without its GPU kernel: {error!r}", stacklevel=1)
+        elif build is not False:
+            build[grid](*arguments)
+    return _builds[key] is not False
 
 
 @lru_cache(maxsize=1 << 14)

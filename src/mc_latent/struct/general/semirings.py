@@ -15,9 +15,8 @@ import torch
 from torch import Tensor
 
 from mc_latent.errors import InputError
-from mc_latent.struct.general.edges import Edges
-from mc_latent.struct.general.passes import upward
-from mc_latent.struct.general.plan import Level, Plan, upload
+from mc_latent.struct.general.forest import Forest, Level, upload
+from mc_latent.struct.general.passes import Edges, upward
 
 # A component of a semiring's zero at least this large stands for an infinity.
 _STAND_IN = 1e5
@@ -52,14 +51,14 @@ class SemiringAlgebra:
     def send(self, edge: Tensor, belief: Tensor) -> Tensor:
         return self._sum(self._mul(self.lift(edge), belief.unsqueeze(2)))
 
-    def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
+    def absorb(self, level: Level, belief: Tensor, messages: Tensor) -> Tensor:
         return self._product_into(belief, messages, level.host_parents)
 
-    def total(self, roots: Tensor, plan: Plan) -> Tensor:
+    def total(self, roots: Tensor, forest: Forest) -> Tensor:
         """The value of each tree, from the beliefs of its roots."""
-        one = self._one.expand(-1, plan.batch_shape.numel())
+        one = self._one.expand(-1, forest.batch_shape.numel())
         empty = self._pack(one, torch.ones_like(one[0], dtype=torch.bool))
-        product = self._product_into(empty, self._sum(roots), plan.host_root_trees)
+        product = self._product_into(empty, self._sum(roots), forest.host_root_trees)
         values, allowed = _unpack(product)
         zero = torch.where(self._infinite, self._zero * torch.inf, self._zero)
         return self._semiring.unconvert(torch.where(allowed, values, zero))
@@ -100,11 +99,11 @@ class SemiringAlgebra:
         return values[: len(targets)]
 
 
-def reduce(semiring: Any, node: Tensor, edges: Edges, plan: Plan) -> Tensor:
+def reduce(semiring: Any, node: Tensor, edges: Edges, forest: Forest) -> Tensor:
     """The semiring's sum, over all assignments, of the product of their potentials."""
     algebra = SemiringAlgebra(semiring, node)
-    chart = upward(algebra, algebra.lift(node), edges, plan)
-    return algebra.total(chart.beliefs[0], plan)
+    chart = upward(algebra.send, algebra.lift(node), edges, forest, algebra.absorb)
+    return algebra.total(chart.beliefs[0], forest)
 
 
 def _constant(semiring: Any, name: str, like: Tensor) -> Tensor:

@@ -4,43 +4,33 @@ Each belief is shifted to a maximum of 0 before it is sent, and the shifts are a
 end. Messages then stay small however deep the tree is, and marginals keep their precision.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from math import e, log2
 
 import torch
 from torch import Tensor
 
-from mc_latent.struct.general.edges import Edges, Step, map_level
-from mc_latent.struct.general.passes import backtrack, downward, upward
-from mc_latent.struct.general.plan import Level, Plan
-
-
-class LogAlgebra:
-    """torch-struct's `LogSemiring`, exact at any scale and with finite gradients at -inf."""
-
-    def send(self, edge: Tensor, belief: Tensor) -> Tensor:
-        return _logsumexp(edge + _centred(belief).unsqueeze(1))
-
-    def absorb(self, belief: Tensor, messages: Tensor, level: Level) -> Tensor:
-        return level.add_to_heads(belief, messages)
+from mc_latent.struct.general.forest import Forest
+from mc_latent.struct.general.passes import Edges, backtrack, downward, map_level, upward
 
 
 class SumProduct:
     """One upward pass in the Log semiring, and all that follows from it."""
 
-    def __init__(self, node: Tensor, edges: Edges, plan: Plan) -> None:
-        self._plan = plan
-        self._chart = upward(LogAlgebra(), node, edges, plan)
+    def __init__(self, node: Tensor, edges: Edges, forest: Forest) -> None:
+        self._forest = forest
+        self._chart = upward(_send, node, edges, forest)
         roots, *below = self._chart.beliefs
         shifts = [_peak(torch.cat(below)).squeeze(1)] if below else []
-        total = plan.sum_by_tree(torch.cat([_logsumexp(roots), *shifts]))
+        total = forest.sum_by_tree(torch.cat([_logsumexp(roots), *shifts]))
         self._impossible = total == -torch.inf
         # The fill changes no value; it stops the gradient of a tree that has no assignment.
         self.log_partition = total.masked_fill(self._impossible, -torch.inf)
 
     def marginals(self) -> Tensor:
         """`[..., N, K]`."""
-        return self._plan.unsort(self._marginals, 0)
+        return self._forest.unsort(self._marginals, 0)
 
     def edge_marginals(self) -> Tensor:
         """`[..., N, K, K]`; 0 at the roots."""
@@ -50,7 +40,7 @@ class SumProduct:
 
         roots = self._chart.beliefs[0]
         at_roots = roots.new_zeros((*roots.shape, roots.shape[1]))
-        return self._plan.unsort([at_roots, *self._given_heads(joint)], 0)
+        return self._forest.unsort([at_roots, *self._given_heads(joint)], 0)
 
     def entropy(self) -> Tensor:
         """By the chain rule: a sum of non-negative terms, where log Z - E[score] would cancel."""
@@ -60,7 +50,7 @@ class SumProduct:
             return (above * _mean(log_probs, -log_probs)).sum(1)
 
         roots = _mean(self._log_roots, -self._log_roots)
-        return self._plan.sum_by_tree(torch.cat([roots, *self._given_heads(given_head)]))
+        return self._forest.sum_by_tree(torch.cat([roots, *self._given_heads(given_head)]))
 
     def divergence(self, other: "SumProduct") -> Tensor:
         """KL(self ‖ other) by the chain rule, if `other` allows all that this allows."""
@@ -68,31 +58,28 @@ class SumProduct:
         def given_head(
             edge: Tensor, other_edge: Tensor, above: Tensor, belief: Tensor, other_belief: Tensor
         ) -> Tensor:
-            ours, theirs = (
-                _log_conditional(edge, belief),
-                _log_conditional(other_edge, other_belief),
-            )
-            return (above * _mean(ours, ours - theirs)).sum(1)
+            ours = _log_conditional(edge, belief)
+            return (above * _mean(ours, ours - _log_conditional(other_edge, other_belief))).sum(1)
 
         roots = _mean(self._log_roots, self._log_roots - other._log_roots)
-        return self._plan.sum_by_tree(torch.cat([roots, *self._given_heads(given_head, other)]))
+        return self._forest.sum_by_tree(torch.cat([roots, *self._given_heads(given_head, other)]))
 
     def sample(self, uniform: Tensor) -> Tensor:
         """States `[..., N, samples]`, from numbers in [0, 1) of that shape."""
-        draws = self._plan.sort(uniform).T.unsqueeze(2).split_with_sizes(self._plan.sizes, 1)
+        draws = self._forest.sort(uniform).T.unsqueeze(2).split_with_sizes(self._forest.sizes, 1)
 
         def invert_cdf(scores: Tensor, depth: int) -> Tensor:
             weights = _exp(_centred(scores))
             mass = weights.cumsum(-1).masked_fill(weights == 0, 0)
             return (mass >= (1 - draws[depth]) * _peak(mass)).byte().argmax(-1)
 
-        states = self._plan.unsort([level.T for level in backtrack(invert_cdf, self._chart)], -1)
+        states = self._forest.unsort([level.T for level in backtrack(invert_cdf, self._chart)], -1)
         return states.masked_fill(self.log_partition.isnan()[..., None, None], -1)
 
     @cached_property
     def _log_roots(self) -> Tensor:
-        impossible = self._plan.at_roots(self._impossible).unsqueeze(1)
-        spoilt = self._plan.at_roots(self.log_partition.isnan()).unsqueeze(1)
+        impossible = self._forest.at_roots(self._impossible).unsqueeze(1)
+        spoilt = self._forest.at_roots(self.log_partition.isnan()).unsqueeze(1)
         log_probs = _log_softmax(self._chart.beliefs[0])
         return log_probs.masked_fill(impossible, -torch.inf).masked_fill(spoilt, torch.nan)
 
@@ -103,15 +90,20 @@ class SumProduct:
 
         return downward(descend, self._log_roots.exp(), self._chart)
 
-    def _given_heads(self, step: Step, *others: "SumProduct") -> list[Tensor]:
+    def _given_heads(self, step: Callable, *others: "SumProduct") -> list[Tensor]:
         """`step(*edges, head's marginal, *beliefs)` for each level, over this and other models."""
         charts = [model._chart for model in (self, *others)]
         edges = [chart.edges for chart in charts]
         results = []
-        for level, above in zip(self._plan.levels, self._marginals, strict=False):
+        for level, above in zip(self._forest.levels, self._marginals, strict=False):
             beliefs = (chart.beliefs[level.depth] for chart in charts)
             results.append(map_level(step, level, edges, level.from_heads(above), *beliefs))
         return results
+
+
+def _send(edge: Tensor, belief: Tensor) -> Tensor:
+    """In torch-struct's `LogSemiring`, exact at any scale and with finite gradients at -inf."""
+    return _logsumexp(edge + _centred(belief).unsqueeze(1))
 
 
 def _exp(scores: Tensor) -> Tensor:

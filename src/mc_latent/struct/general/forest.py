@@ -27,7 +27,7 @@ class Level:
 
 
 @dataclass(slots=True)
-class Plan:
+class Forest:
     """The real nodes of a batch, sorted by depth. Padding appears only in `positions`."""
 
     batch_shape: torch.Size
@@ -69,9 +69,9 @@ def upload(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
-def plan_for(
+def forest_of(
     schedule: Schedule, batch_shape: torch.Size, device: torch.device, linked: bool
-) -> Plan:
+) -> Forest:
     """The schedule's trees spread over a batch shape. Unless `linked`, every node is a root."""
     key = batch_shape, device, linked
     if key not in schedule.derived:
@@ -80,11 +80,11 @@ def plan_for(
         depths = table[..., DEPTHS, :] if linked else table[..., DEPTHS, :].clip(max=0)
         # A schedule first used under inference_mode must still serve training afterwards.
         with torch.inference_mode(False):
-            schedule.derived[key] = _make_plan(table[..., HEADS, :], depths, device)
+            schedule.derived[key] = _sort_by_depth(table[..., HEADS, :], depths, device)
     return schedule.derived[key]
 
 
-def _make_plan(heads: np.ndarray, depths: np.ndarray, device: torch.device) -> Plan:
+def _sort_by_depth(heads: np.ndarray, depths: np.ndarray, device: torch.device) -> Forest:
     depth, size = depths.ravel(), heads.shape[-1]
     padding, *sizes = np.bincount(depth + 1, minlength=2).tolist()
     slots = depth.argsort(kind="stable")[padding:]
@@ -102,4 +102,4 @@ def _make_plan(heads: np.ndarray, depths: np.ndarray, device: torch.device) -> P
     levels = [Level(above + 1, part, host_parts[above]) for above, part in enumerate(parts)]
     arrays = slots, head_slots, trees, positions.reshape(heads.shape)
     tensors = [upload(array, device) for array in arrays]
-    return Plan(torch.Size(heads.shape[:-1]), sizes, levels, trees[:roots], *tensors)
+    return Forest(torch.Size(heads.shape[:-1]), sizes, levels, trees[:roots], *tensors)

@@ -1,7 +1,7 @@
-"""The Log semiring's step: a product of a matrix and a vector of exponentials.
+"""The Log semiring: log Z, marginals, log-probabilities and their gradients.
 
-Each node's scores and each matrix lose their peak before anything is added to them, and beliefs
-are float64, so neither a common offset nor depth costs precision. Then
+A step multiplies a matrix and a vector of exponentials. Each node's scores and each matrix lose
+their peak first, and beliefs are float64, so neither a common offset nor depth costs precision.
 
     p(node = k | head = p) = matrix[p, k] weights[k] / messages[p]
 
@@ -9,8 +9,10 @@ A shared matrix is exponentiated once. If a message underflows, the node is redo
 row takes in the belief and loses a peak of its own, which is exact at any scale.
 """
 
-from math import inf
+from math import inf, isnan, nan
 from operator import add, mul
+
+from numpy import float64, int64
 
 from mc_latent.struct.cpu.elementary import exp, log
 from mc_latent.struct.cpu.lanes import (
@@ -26,7 +28,17 @@ from mc_latent.struct.cpu.lanes import (
     store,
     summed,
 )
-from mc_latent.struct.cpu.memory import Chart, Edge, Results
+from mc_latent.struct.cpu.passes import (
+    Chart,
+    Edge,
+    Results,
+    Tree,
+    count,
+    downward,
+    head_of,
+    spoil,
+    upward,
+)
 from mc_latent.struct.cpu.primitives import (
     Pointer,
     address,
@@ -34,18 +46,120 @@ from mc_latent.struct.cpu.primitives import (
     compiled,
     inlined,
     never_inline,
+    pointer,
     prefetch,
 )
 from mc_latent.struct.cpu.rows import (
     add_scaled,
+    fill,
     matrix_peak,
     matrix_times_vector,
     peak,
     vector_times_matrix,
 )
+from mc_latent.struct.shapes import IGNORED
 
 # The square root of the least float32: terms that underflow are no more than this part of the sum.
 _LEAST_MESSAGE = 1e-19
+
+
+@inlined
+def solve(tree: Tree, chart: Chart, spare: Chart, out: Results) -> None:
+    """Fill in what `out` asks for. `spare` is for the passes over partial labels."""
+    if not out.resumed:
+        chart.total[0] = log_mass(tree, chart, pointer(0, 0, int64))
+    mass = chart.total[0]
+    if address(out.nodes):
+        fill(out.nodes, tree.slots * chart.states, 0.0)
+
+    weight = 1.0
+    if address(tree.labels):
+        weight = _condition(tree, chart, spare, out)
+    elif address(out.weights):
+        weight = out.weights[0]
+    elif address(out.totals):
+        out.totals[0] = mass + _peaks(tree, chart)
+    if address(out.nodes):
+        _spread(tree, chart, out, mass, weight)
+
+
+@inlined
+def _condition(tree: Tree, chart: Chart, spare: Chart, out: Results) -> float:
+    """Each sample's log-probability, or its numerator's gradient. Returns the weight of log Z."""
+    mass, weight = chart.total[0], 0.0
+    for sample in range(tree.samples):
+        labels = at(tree.labels, sample * tree.slots)
+        lowest = highest = 0
+        for place in range(tree.size):
+            label = labels[tree.order[place]]
+            lowest, highest = min(lowest, -1 if label == IGNORED else label), max(highest, label)
+        if lowest < -1 or highest >= chart.states:
+            kept = nan
+        elif lowest < 0:
+            kept = log_mass(tree, spare, labels)
+        else:
+            kept = _score(tree, chart, labels)
+
+        if address(out.totals):
+            log_prob = -inf if kept == -inf and not isnan(mass) else kept - mass
+            out.totals[sample] = 0.0 if log_prob > 0 else log_prob
+        elif kept != -inf:
+            weight -= out.weights[sample]
+            if lowest < 0 or isnan(kept):
+                _spread(tree, spare, out, kept, float64(out.weights[sample]))
+            else:
+                count(tree, chart.states, labels, out, out.weights[sample])
+    return weight
+
+
+@compiled
+def log_mass(tree: Tree, chart: Chart, labels: Pointer) -> float:
+    """log Z without `_peaks`, over the assignments that agree with the labels, if any."""
+    never_inline()
+    size = chart.states
+    for place in range(tree.size):
+        n = tree.order[place]
+        scores, belief = at(tree.node, n * size), at(chart.beliefs, n * chart.width)
+        top = chart.node_peaks[n] = shift(peak(scores, size))
+        for k in range(0, size, WIDTH):
+            store(belief, k, like(load_within(scores, k, size, -inf), belief) - top)
+        if address(labels) and labels[n] >= 0:
+            fill(belief, size, -inf)
+            belief[labels[n]] = scores[labels[n]] - top
+    return upward(_send, _close, tree, chart)
+
+
+@inlined
+def _peaks(tree: Tree, chart: Chart) -> float:
+    total = 0.0
+    for place in range(tree.size):
+        n = tree.order[place]
+        total += chart.node_peaks[n] + (chart.edge_peaks[n] if head_of(tree, n) >= 0 else 0.0)
+    return total
+
+
+@inlined
+def _score(tree: Tree, chart: Chart, states: Pointer) -> float:
+    """The score of an assignment without `_peaks`."""
+    total = 0.0
+    for place in range(tree.size):
+        n = tree.order[place]
+        head = head_of(tree, n)
+        total += tree.node[n * chart.states + states[n]] - chart.node_peaks[n]
+        if head >= 0:
+            pair = states[head] * chart.states + states[n]
+            total += tree.edge[n * tree.edge_stride + pair] - chart.edge_peaks[n]
+    return total
+
+
+@compiled
+def _spread(tree: Tree, chart: Chart, out: Results, mass: float, weight: float) -> None:
+    """Add `weight` times the marginals of the last upward pass."""
+    never_inline()
+    if isnan(mass):
+        spoil(tree, chart.states, out)
+    elif mass > -inf:
+        downward(_root_marginal, _descend, tree, chart, out, weight)
 
 
 @inlined
@@ -55,11 +169,11 @@ def shift(peak: float) -> float:
 
 
 @inlined
-def send(chart: Chart, n: int, head: int, edge: Edge) -> float:
+def _send(chart: Chart, n: int, head: int, edge: Edge) -> float:
     size, start = chart.states, n * chart.width
     weights, message = chart.weights, at(chart.messages, start)
     top = _centre(chart, n)
-    _weigh(chart, n)
+    weigh(chart, n)
     if address(edge.scores) != chart.source[0]:
         _exponentiate(chart, edge, shift(matrix_peak(edge.scores, size * size)))
     edge_peak = chart.edge_peaks[n] = chart.source_peak[0]
@@ -80,31 +194,26 @@ def send(chart: Chart, n: int, head: int, edge: Edge) -> float:
 
 
 @inlined
-def close(chart: Chart, n: int) -> float:
+def _close(chart: Chart, n: int) -> float:
     top = _centre(chart, n)
-    _weigh(chart, n)
+    weigh(chart, n)
     mass = _sum(chart.weights, chart.width)
     return top + largest(log(like(mass, chart.beliefs)))
 
 
 @inlined
-def root_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
+def _root_marginal(chart: Chart, n: int, out: Results, weight: float) -> None:
     marginal = at(chart.marginals, n * chart.width)
     for k in range(0, chart.states, WIDTH):
         store(marginal, k, 1.0)
-    _weigh(chart, n)
+    weigh(chart, n)
     _finish_marginal(chart, n, out, weight)
 
 
 @inlined
-def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: float) -> None:
+def _descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: float) -> None:
     size, start = chart.states, n * chart.width
-    if chart.by_rows[n]:
-        _exponentiate_by_rows(chart, n, edge)
-    else:
-        _weigh(chart, n)
-        if address(edge.scores) != chart.source[0]:
-            _exponentiate(chart, edge, chart.edge_peaks[n])
+    recall(chart, n, edge)
     above, message = at(chart.marginals, head * chart.width), at(chart.messages, start)
     for p in range(0, size, WIDTH):
         store(chart.row, p, load(above, p) / maximum(load(message, p), _LEAST_MESSAGE))
@@ -117,10 +226,28 @@ def descend(chart: Chart, n: int, head: int, edge: Edge, out: Results, weight: f
             row, joint, factor = at(chart.matrix, p * size), at(chart.joint, p * size), chart.row[p]
             for k in range(0, size, WIDTH):
                 store(joint, k, load(row, k) * factor * load(chart.weights, k))
-        if address(out.edges):
-            add_scaled(at(out.edges, n * size * size), chart.joint, size * size, weight)
-        else:
-            add_scaled(at(out.shared_edges, edge.offset), chart.joint, size * size, weight)
+        add_joint(chart, n, edge.offset, out, weight)
+
+
+@inlined
+def recall(chart: Chart, n: int, edge: Edge) -> None:
+    """Make `matrix` and `weights` again, as `_send` had them."""
+    if chart.by_rows[n]:
+        _exponentiate_by_rows(chart, n, edge)
+    else:
+        weigh(chart, n)
+        if address(edge.scores) != chart.source[0]:
+            _exponentiate(chart, edge, chart.edge_peaks[n])
+
+
+@inlined
+def add_joint(chart: Chart, n: int, offset: int, out: Results, weight: float) -> None:
+    """Add `weight` times `joint` to the results for n's edge, whose scores are at `offset`."""
+    entries = chart.states * chart.states
+    if address(out.edges):
+        add_scaled(at(out.edges, n * entries), chart.joint, entries, weight)
+    elif address(out.shared_edges):
+        add_scaled(at(out.shared_edges, offset), chart.joint, entries, weight)
 
 
 @inlined
@@ -146,7 +273,7 @@ def _centre(chart: Chart, n: int) -> float:
 
 
 @inlined
-def _weigh(chart: Chart, n: int) -> None:
+def weigh(chart: Chart, n: int) -> None:
     belief = at(chart.beliefs, n * chart.width)
     for k in range(0, chart.states, WIDTH):
         store(chart.weights, k, exp(like(load(belief, k), chart.weights)))

@@ -4,8 +4,7 @@ from math import inf, isnan, nan
 from operator import add
 
 from mc_latent.struct.cpu.lanes import WIDTH, find, keep, load, load_within, maximum, store
-from mc_latent.struct.cpu.memory import Chart, Edge, Results, Tree
-from mc_latent.struct.cpu.passes import count, downward, spoil, upward
+from mc_latent.struct.cpu.passes import Chart, Edge, Results, Tree, count, downward, spoil, upward
 from mc_latent.struct.cpu.primitives import Pointer, address, at, inlined
 from mc_latent.struct.cpu.rows import fill, matrix_times_vector, peak, vector_times_matrix
 
