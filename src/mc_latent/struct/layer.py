@@ -1,7 +1,6 @@
 """A tagging layer: learned transitions on top of any encoder's scores."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any, Literal, Self
 
 import torch
@@ -163,7 +162,9 @@ class _Initial(Tensor):
         return tensor
 
     def __deepcopy__(self, memo: dict) -> Tensor:
-        return copy(self)
+        copied = self.detach().requires_grad_(self.requires_grad)
+        vars(copied).update(vars(self))
+        return copied
 
     @classmethod
     def __torch_function__(
