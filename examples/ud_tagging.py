@@ -80,7 +80,7 @@ def train(tagger: Tagger, sentences: list[Sentence], epochs: int) -> AveragedPer
             crf, tags = tagger(sentences[index]), sentences[index].tags
             optimizer.zero_grad()
             if not torch.equal(crf.argmax, tags):
-                (crf.max - crf.score(tags)).backward()
+                (crf.max - crf.given(tags).max).backward()
             optimizer.step()
     return optimizer
 
