@@ -237,3 +237,17 @@ def test_init_starts_from_a_models_scorers_weights_and_recipe(paper, structured)
     wider = "model.scorers=[joint_tree,match,lexical]"
     train(compose("init=structured", wider, "trainer.only=[lexical]", "output=wider"))
     assert_same(load("wider").model.scorers["match"], structured.model.scorers["match"])
+
+
+@pytest.mark.slow
+def test_a_correction_takes_against_a_judge(tiny_grounded):
+    reader = tiny_grounded()
+    reader.model.temperature.fill_(2)
+    correction = runner_up(min(reader.predict(DEV[:4]), key=lead))
+    judge = deepcopy(reader.model.stage.state_dict())
+    assert not reader.fit([correction]).not_learnt
+    assert next(reader.predict([correction])).index == correction.answer
+    torch.testing.assert_close(reader.model.stage.state_dict(), judge)
+    (point,) = reader.fit(TRAIN[:4], epochs=1).curve
+    wrong = [each.index != each.example.answer for each in reader.predict(TRAIN[:4])]
+    assert point["mistakes"] == np.mean(wrong)

@@ -27,7 +27,7 @@ from mc_latent.training.trainer import evidence_loss, learned_weights
 _BUDGET = 0.03
 """The mean square change that other questions' scores may be expected to suffer.
 
-It was chosen on MCTest's dev sets and the choosing half of the exams, to cost under 2 points.
+It was chosen on MCTest's dev sets and the choosing half of the exams.
 """
 _LEAD = 0.03
 """What a corrected answer is made to lead by. A third of it is accepted."""
