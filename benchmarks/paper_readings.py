@@ -1,65 +1,101 @@
-"""What each reading of Li et al. is worth, by five folds of MC500 train+dev; prints Markdown.
+"""Li et al. by nested cross-validation on MC500 train+dev, over five seeds; prints Markdown.
 
-Each row changes one thing in `model=paper`, and is measured for h_g alone and for the full model.
+Each of five folds is answered under the readings that did best, for h_g and Equation 6 together,
+in cross-validation on the other four. So the choice among `READINGS` flatters no figure.
 """
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 
 from mc_latent.data import load_mctest
 from mc_latent.experiments.configs import compose, settings_of
+from mc_latent.experiments.settings import Settings
+from mc_latent.experiments.significance import compare
 from mc_latent.features.extractor import Extractor
 from mc_latent.reader import Model
 from mc_latent.scorers import inputs_of
 from mc_latent.text.sources import make_annotator, make_vectors
-from mc_latent.training.cross_validation import cross_validate
-from mc_latent.training.metrics import credit
-from mc_latent.training.splits import encode
+from mc_latent.training.cross_validation import assign_folds
+from mc_latent.training.fitting import fit
+from mc_latent.training.metrics import row_credits
+from mc_latent.training.splits import encode, score_questions
 
+FOLDS = 5
 SCORERS = ("lexical", "question_tree", "answer_tree", "frame", "sentence_pair")
-ALL_WINDOWS = "model.settings.lexical.windows=all"
-ONE_COUNT = "model.settings.lexical.ngrams_apart=false"
-SIGNED_GAP = "model.settings.lexical.absolute_gap=false"
-SUMMED_COSINE = "model.settings.lexical.mean_cosine=false"
-NO_NEGATION = [f"model.settings.{name}.negation=false" for name in SCORERS]
 READINGS = {
-    "`model=paper`": [],
-    "all windows added up": [ALL_WINDOWS],
-    "the best window of one size": ["model.settings.lexical.windows=best"],
-    "one count of n-grams": [ONE_COUNT],
-    "a signed sentence gap": [SIGNED_GAP],
-    "no negation rule": NO_NEGATION,
-    "Table 2 as printed": [ALL_WINDOWS, ONE_COUNT, SIGNED_GAP, SUMMED_COSINE, *NO_NEGATION],
+    "plain counts": ["model.settings.lexical.by_length=false"],
+    "inverting stated denials": [f"model.settings.{name}.negation=true" for name in SCORERS],
+    "any pair of sentences": ["model.settings.sentence_pair.candidates=sentences"],
+    "a feature scale of 10": ["trainer.feature_scale=10"],
 }
-FULL_MODEL_ONLY = {
-    "VOTE, voters trained apart": ["model.vote=true"],
-    "VOTE by the parts of the sum": ["model.vote=true", "model.voters_apart=false"],
-    "frame arguments": ["model.settings.frame.arguments=true"],
-    "frames of the answers": [
-        f"model.scorers=[{','.join(SCORERS)},answer_frame]",
-        "model.settings.answer_frame.negation=true",
-    ],
-    "wider candidates": [f"model.settings.{name}.similarity=0.7" for name in SCORERS[1:3]],
+"""Each undoes one choice of `model=paper`."""
+ROWS = {
+    "h_g": {"scorers": SCORERS[:1]},
+    **{f"h_g + {name}": {"scorers": (SCORERS[0], name)} for name in SCORERS[1:]},
+    "Equation 6": {},
+    "VOTE": {"vote": True, "voters_apart": True},
 }
 
 
-def measure(overrides: Sequence[str]) -> str:
-    """The mean accuracy ± its standard deviation over the seeds."""
-    settings = settings_of(compose("experiment=paper_cv", *overrides))
-    sources = make_annotator(settings.annotator), make_vectors(settings.vectors)
-    extractor = Extractor(*sources, inputs_of(Model.build(settings.model)))
+def settings_with(readings: Sequence[str]) -> Settings:
+    words = [word for name in readings for word in READINGS[name]]
+    return settings_of(compose("experiment=paper_cv", *words))
+
+
+def main() -> None:
+    subsets = [c for size in range(len(READINGS) + 1) for c in combinations(READINGS, size)]
+    choices = {subset: settings_with(subset) for subset in subsets}
+    inputs = [entry for each in choices.values() for entry in inputs_of(Model.build(each.model))]
+    extractor = Extractor(
+        make_annotator(choices[()].annotator), make_vectors(choices[()].vectors), inputs
+    )
     questions = encode(extractor, [load_mctest("mc500", split) for split in ("train", "dev")])
     examples = [question.example for question in questions]
-    runs = cross_validate(settings.model, questions, 5, settings.runs, settings.recipe)
-    accuracies = [100 * np.mean(list(map(credit, examples, scores))) for scores in runs]
-    return f"{np.mean(accuracies):.1f} ± {np.std(accuracies, ddof=1):.1f}"
+    fold_of = np.array(assign_folds(examples, FOLDS))
+
+    def credits(
+        settings: Settings, row: str, runs: Sequence[tuple[int, Sequence[int]]]
+    ) -> np.ndarray:
+        """[runs, questions], for runs given as a seed and the folds that it must not learn."""
+        unseen = [frozenset(np.flatnonzero(np.isin(fold_of, x)).tolist()) for _, x in runs]
+        fits = [
+            replace(settings.runs[n], held_out=x) for (n, _), x in zip(runs, unseen, strict=True)
+        ]
+        models = fit(replace(settings.model, **ROWS[row]), questions, fits, settings.recipe)
+        asked = sorted(frozenset.union(*unseen))
+        scores = score_questions(models, [questions[at] for at in asked])
+        earned = np.zeros((len(runs), len(questions)))
+        earned[:, asked] = np.stack(list(map(row_credits, [examples[n] for n in asked], scores)), 1)
+        return earned
+
+    pairs = list(combinations(range(FOLDS), 2))
+    inner = np.zeros((FOLDS, len(subsets)))
+    for (column, subset), row in product(enumerate(subsets), ("h_g", "Equation 6")):
+        earned = credits(choices[subset], row, [(n % 5, pair) for n, pair in enumerate(pairs)])
+        for (one, other), each in zip(pairs, earned, strict=True):
+            inner[one, column] += each[fold_of == other].mean()
+            inner[other, column] += each[fold_of == one].mean()
+    chosen = [subsets[best] for best in inner.argmax(1)]
+    for fold, subset in enumerate(chosen):
+        print(f"Fold {fold}: model=paper, with {' and '.join(subset) or 'no change'}")
+
+    print("\n| Model | Accuracy | Less h_g, with its 95% interval |\n| --- | --- | --- |")
+    found = {}
+    for row in ROWS:
+        found[row] = sum(
+            credits(choices[subset], row, [(seed, [fold]) for seed in range(5)])
+            for fold, subset in enumerate(chosen)
+        )
+        by_seed, gain = 100 * found[row].mean(1), compare(examples, found[row], found["h_g"])
+        against = "{:+.1f} ({:+.1f} to {:+.1f})".format(gain.difference, *gain.interval)
+        accuracy = f"{by_seed.mean():.1f} ± {by_seed.std(ddof=1):.1f}"
+        print(f"| {row} | {accuracy} | {against * (row != 'h_g')} |", flush=True)
 
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print("| Reading | h_g | Full model |\n| --- | --- | --- |")
-    for name, words in (READINGS | FULL_MODEL_ONLY).items():
-        alone = measure([*words, "model.scorers=[lexical]"]) if name in READINGS else ""
-        print(f"| {name} | {alone} | {measure(words)} |", flush=True)
+    main()

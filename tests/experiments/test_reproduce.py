@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mc_latent import load
 from mc_latent.cli import main
 from mc_latent.data import Example
 from mc_latent.experiments.configs import compose, settings_of
-from mc_latent.experiments.reproduction import published, rendering, tables
+from mc_latent.experiments.reproduction import published, rendering, systems, tables
 from mc_latent.experiments.reproduction.claims import judge_claims
-from mc_latent.experiments.reproduction.corpus import Corpus
+from mc_latent.experiments.reproduction.systems import Corpus
+from mc_latent.experiments.tables import to_latex, to_markdown
 from mc_latent.experiments.training import train
 from mc_latent.text.vectors import SpacyVectors
+from tests.model.tiny_language_models import save_tiny_judge
 
 QUICK = ["data=sample", "model=paper", "trainer.epochs=1", "trainer.seeds=[0,1]"]
 
@@ -74,12 +77,31 @@ def test_a_cell_in_markdown_and_latex():
     cell = tables.Cell("h_g + h'_t", "mc160", "one", 70, examples, np.array([[1, 0], [1, 1]]))
     fixed = replace(cell, part="all", published=None, credits=cell.credits[:1])
     grid = rendering.figures_grid(rendering.records([cell, fixed]))
-    assert rendering.to_markdown(grid).splitlines() == [
+    assert to_markdown(grid).splitlines() == [
         "|  | MC160 one | MC160 |",
         "| --- | --- | --- |",
         "| h_g + h'_t | 75.00 ± 35.4 (70.00) | 50.00 |",
     ]
-    assert r"$h_g$ + $h'_t$ & 75.00 $\pm$ 35.4 (70.00) & 50.00 \\" in rendering.to_latex(grid)
+    assert r"$h_g$ + $h'_t$ & 75.00 $\pm$ 35.4 (70.00) & 50.00 \\" in to_latex(grid)
+
+
+def test_smith_rte_answers_any_text_and_its_row_is_what_train_gives(workspace, annotator):
+    judge = f"model.settings.entailment.model={save_tiny_judge(workspace / 'judge')}"
+    metrics = train(compose("model=smith_rte", judge, "trainer=final", "output=run"))
+    question = "Jo ate soup. It rained. Jo slept.", "What did Jo eat?", ["soup", "figs"]
+    why = load("run").answer(*question)
+    assert [each.text for each in why.read] == ["Jo ate soup.", "Jo slept."]
+
+    settings = settings_of(compose("experiment=reproduce", "data=sample", judge))
+    corpus = Corpus("sample", settings, None, entailment=True)
+    corpus.prepare(tables.architectures(corpus), (annotator, SpacyVectors()))
+    *_, cell = tables.smith_table_2(corpus)
+    assert (cell.row, cell.published) == (tables.STAND_IN, None)
+    assert 100 * cell.credits.mean() == pytest.approx(metrics["accuracy"]["test"]["all"])
+    [ours] = corpus.fixed(systems.smith_rte("sample", settings.model.settings))
+    for key, value in load("run").model.state_dict().items():
+        if key.endswith(("prior", "entailment.weight")):
+            assert ours.state_dict()[key].tolist() == pytest.approx(value.tolist())
 
 
 @pytest.mark.slow
@@ -88,7 +110,8 @@ def test_rows_from_the_authors_files_on_dev(workspace, mctest_dir, annotator):
     if not folder.is_dir():
         pytest.skip("the authors' score files are absent")
     settings = settings_of(compose("experiment=reproduce", "data.test=null"))
-    corpus = Corpus("mc160", settings, (annotator, SpacyVectors()), folder)
+    corpus = Corpus("mc160", settings, folder)
+    corpus.prepare(tables.architectures(corpus), (annotator, SpacyVectors()))
     cells = list(tables.smith_table_2(corpus))
     assert [cell.row for cell in cells] == list(published.SMITH_TABLE_2)
     assert [cell.published for cell in cells] == [None] * 4

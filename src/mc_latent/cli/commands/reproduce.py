@@ -21,11 +21,16 @@ def run(words: Sequence[str]) -> None:
     parser.add_argument(
         "--scores", metavar="DIR", help="Smith et al.'s score files, for the rows with RTE"
     )
+    parser.add_argument(
+        "--entailment",
+        action="store_true",
+        help="add rows for model=smith_rte, a modern stand-in for RTE: about a second a question",
+    )
     arguments = parser.parse_intermixed_args(words)
     from mc_latent.experiments.configs import compose
 
     config = compose("experiment=reproduce", *arguments.overrides)
     from mc_latent.experiments.reproduction.report import reproduce
 
-    print(reproduce(config, arguments.scores), end="")
+    print(reproduce(config, arguments.scores, arguments.entailment), end="")
     print(f"tables and plots are in {config.output}", file=sys.stderr)

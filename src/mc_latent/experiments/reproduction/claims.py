@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mc_latent.experiments.reproduction.published import LI_TABLE_4
-from mc_latent.experiments.reproduction.tables import FULL, LATENT_ALONE, Cell
+from mc_latent.experiments.reproduction.tables import FULL, LATENT_ALONE, STAND_IN, Cell
 from mc_latent.experiments.significance import compare
 
 _Row = tuple[str, str]
@@ -47,13 +47,14 @@ CLAIMS: dict[str, tuple[_Row, _Row]] = {
         ("Smith et al. beat SW+D", "Final system", "SW+D"),
         ("Smith et al. with RTE beat SW+D", "Final system + RTE", "SW+D"),
         ("RTE adds to Smith et al.", "Final system + RTE", "Final system"),
+        ("A modern stand-in for RTE adds", STAND_IN, "Final system"),
     ),
 }
 """For each claim, the row that should be higher and the row that should be lower."""
 
 
 def judge_claims(tables: Mapping[str, Sequence[Cell]]) -> Iterator[dict[str, Any]]:
-    """A record for each claim and corpus. A question's credit is its mean over the seeds."""
+    """A record for each claim and corpus. Each is judged alone, with no correction."""
     rows: dict[_Row, dict[str, Cell]] = {}
     for name, cells in tables.items():
         for cell in cells:
@@ -62,7 +63,7 @@ def judge_claims(tables: Mapping[str, Sequence[Cell]]) -> Iterator[dict[str, Any
     for claim, (higher, lower) in CLAIMS.items():
         for corpus, first in rows.get(higher, {}).items():
             second = rows[lower][corpus]
-            result = compare(first.examples, first.credits.mean(0), second.credits.mean(0))
+            result = compare(first.examples, first.credits, second.credits)
             assert result.interval is not None
             low, high = result.interval
             yield {
@@ -72,8 +73,7 @@ def judge_claims(tables: Mapping[str, Sequence[Cell]]) -> Iterator[dict[str, Any
                 "ours": result.difference,
                 "low": low,
                 "high": high,
-                # The test needs one outcome a question, which a mean over seeds is not.
-                "mcnemar_p": result.mcnemar_p if len(first.credits) == 1 else None,
+                "mcnemar_p": result.mcnemar_p,
                 "verdict": "holds" if low > 0 else "reversed" if high < 0 else "within noise",
             }
 

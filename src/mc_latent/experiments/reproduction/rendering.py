@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mc_latent.experiments.reproduction.tables import Cell
+from mc_latent.experiments.tables import text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,12 +35,12 @@ def records(cells: Sequence[Cell]) -> pd.DataFrame:
 
 def figures_grid(table: pd.DataFrame) -> pd.DataFrame:
     """The papers' layout. A cell reads "ours ± spread (published)"."""
-    spread, published = _text(table.spread, " ± {:.1f}"), _text(table.published, " ({:.2f})")
-    text = _text(table.ours, "{:.2f}") + spread + published
+    spread, published = text(table.spread, " ± {:.1f}"), text(table.published, " ({:.2f})")
+    cells = text(table.ours, "{:.2f}") + spread + published
     columns = _columns(table)
     if table.groupby(columns).questions.nunique().max() > 1:
-        text += table.questions.map(", n = {}".format)
-    grid = table.assign(text=text, column=columns).pivot(
+        cells += table.questions.map(", n = {}".format)
+    grid = table.assign(text=cells, column=columns).pivot(
         index="row", columns="column", values="text"
     )
     # The largest corpus comes last, and has every row.
@@ -48,34 +49,18 @@ def figures_grid(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def claims_grid(claims: pd.DataFrame) -> pd.DataFrame:
-    interval = _text(claims.low, "{:+.1f}") + _text(claims.high, " to {:+.1f}")
+    interval = text(claims.low, "{:+.1f}") + text(claims.high, " to {:+.1f}")
     return pd.DataFrame(
         {
             "claim": claims.claim,
             "corpus": claims.corpus.map(_corpus_name),
-            "published gain": _text(claims.published, "{:+.2f}"),
-            "our gain": _text(claims.ours, "{:+.2f}"),
+            "published gain": text(claims.published, "{:+.2f}"),
+            "our gain": text(claims.ours, "{:+.2f}"),
             "95% interval": interval,
-            "McNemar's p": _text(claims.mcnemar_p, "{:.3f}"),
+            "McNemar's p": text(claims.mcnemar_p, "{:.3f}"),
             "verdict": claims.verdict,
         }
     )
-
-
-def to_markdown(grid: pd.DataFrame) -> str:
-    lines = [list(grid.columns), ["---"] * grid.shape[1], *grid.to_numpy().tolist()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def to_latex(grid: pd.DataFrame) -> str:
-    """A tabular for the booktabs package."""
-
-    def escape(text: str) -> str:
-        quoted = re.sub(r'"(.*?)"', r"``\1''", text)
-        return _math(quoted).replace("%", r"\%").replace("±", r"$\pm$")
-
-    style = grid.map(escape).rename(columns=escape).style.hide(axis="index")
-    return style.to_latex(hrules=True, column_format="l" + "r" * (grid.shape[1] - 1))
 
 
 def plot_figures(table: pd.DataFrame, title: str) -> "Figure":
@@ -136,9 +121,5 @@ def _corpus_name(corpus: str) -> str:
     return corpus.replace("mc", "MC")
 
 
-def _text(numbers: pd.Series, pattern: str) -> "pd.Series[str]":
-    return numbers.map(lambda number: "" if pd.isna(number) else pattern.format(number))
-
-
-def _math(text: str) -> str:
-    return _SYMBOL.sub(r"$\g<0>$", text)
+def _math(label: str) -> str:
+    return _SYMBOL.sub(r"$\g<0>$", label)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from mc_latent.data import Example
+from mc_latent.experiments.evaluation import class_members
 from mc_latent.experiments.reproduction import published, systems
-from mc_latent.experiments.reproduction.corpus import Corpus, Splits
+from mc_latent.experiments.reproduction.systems import DEVELOPMENT, Corpus, Splits
 from mc_latent.features.question_classes import CLASSES
 from mc_latent.reader import Architecture
 from mc_latent.scorers.score_file import scores_for
@@ -17,7 +18,7 @@ from mc_latent.scorers.score_file import scores_for
 FULL = "h_g + h_t + h'_t + h_f + h_s"
 LATENT_ALONE = "h_t + h'_t + h_f + h_s"
 """Not a row of Table 3, but the text says that it is about 10 points worse."""
-_DEVELOPMENT: Splits = ("train", "dev")
+STAND_IN = "Final system + NLI (a modern stand-in)"
 _BASELINE_ENTAILMENT_WEIGHTS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 
 
@@ -48,7 +49,7 @@ def li_table_3(corpus: Corpus) -> Iterator[Cell]:
         # A row shares its training with its VOTE twin.
         voters = f"{row.removesuffix(' (VOTE)')} (VOTE)" in published.LI_TABLE_3
         architecture = systems.li(row, corpus.settings.model.settings, voters)
-        credits = corpus.trained(architecture, corpus.graded)
+        credits = corpus.credits(corpus.trained(architecture, corpus.graded), corpus.graded)
         figures = _on_test(published.LI_TABLE_3, row, corpus) or (None, None, None)
         for kind, figure in zip(published.KINDS, figures, strict=True):
             inside = [kind in ("all", example.kind) for example in examples]
@@ -63,16 +64,16 @@ def li_table_4(corpus: Corpus) -> Iterator[Cell]:
         figures = published.LI_TABLE_4[without[0]] if known else (None, None)
         for (part, suffix), figure in zip((("all", ""), ("VOTE", " (VOTE)")), figures, strict=True):
             architecture = systems.li(f"h_g + h_t{suffix}", corpus.settings.model.settings, True)
-            credits = corpus.trained(architecture, ("dev",), without)
+            credits = corpus.credits(corpus.trained(architecture, ("dev",), without), ("dev",))
             row = f"without {without[0]}" if without else "all features"
             yield Cell(row, corpus.name, part, figure, corpus.examples(("dev",)), credits)
 
 
 def smith_table_1(corpus: Corpus) -> Iterator[Cell]:
     for row in published.SMITH_TABLE_1:
-        credits = corpus.fixed(systems.smith(row, corpus.name), _DEVELOPMENT)
+        credits = corpus.credits(corpus.fixed(systems.smith(row, corpus.name)), DEVELOPMENT)
         figure = _figure(published.SMITH_TABLE_1, row, corpus)
-        yield Cell(row, corpus.name, "all", figure, corpus.examples(_DEVELOPMENT), credits)
+        yield Cell(row, corpus.name, "all", figure, corpus.examples(DEVELOPMENT), credits)
 
 
 def smith_table_2(corpus: Corpus) -> Iterator[Cell]:
@@ -81,41 +82,45 @@ def smith_table_2(corpus: Corpus) -> Iterator[Cell]:
         # The baseline's weight is not published, so it is chosen on train+dev.
         rows["SW+D + RTE"] = max(
             (systems.with_scores(systems.SW_D, files, w) for w in _BASELINE_ENTAILMENT_WEIGHTS),
-            key=lambda architecture: corpus.fixed(architecture, _DEVELOPMENT).mean(),
+            key=lambda architecture: corpus.credits(corpus.fixed(architecture), DEVELOPMENT).mean(),
         )
         rows["Final system + RTE"] = _final_system(corpus)
+    if corpus.entailment:
+        rows[STAND_IN] = systems.smith_rte(corpus.name, corpus.settings.model.settings)
     for row, architecture in rows.items():
         figure = _on_test(published.SMITH_TABLE_2, row, corpus)
-        credits = corpus.fixed(architecture, corpus.graded)
+        credits = corpus.credits(corpus.fixed(architecture), corpus.graded)
         yield Cell(row, corpus.name, "all", figure, corpus.examples(corpus.graded), credits)
 
 
 def smith_table_3(corpus: Corpus) -> Iterator[Cell]:
     examples = corpus.examples(corpus.graded)
-    credits = corpus.fixed(_final_system(corpus), corpus.graded)
-    members = dict(zip(CLASSES, corpus.classes(corpus.graded).T.tolist(), strict=True))
+    credits = corpus.credits(corpus.fixed(_final_system(corpus)), corpus.graded)
+    members = dict(
+        zip(CLASSES, class_members(corpus.encoded(corpus.graded)).T.tolist(), strict=True)
+    )
     for row in published.SMITH_TABLE_3:
         figure = _on_test(published.SMITH_TABLE_3, row, corpus)
         inside = members.get(row) or [example.kind == row for example in examples]
         yield from _subset(Cell(row, corpus.name, "all", figure, examples, credits), inside)
 
 
-def authors_scores(corpus: Corpus, splits: Splits = _DEVELOPMENT) -> Iterator[tuple[float, ...]]:
+def authors_scores(corpus: Corpus, splits: Splits = DEVELOPMENT) -> Iterator[tuple[float, ...]]:
     """What Smith et al.'s own system, without RTE, gave these questions."""
     for split in splits:
-        for path in corpus.score_files("norte", [split]):
+        for path in corpus.score_files("norte", (split,)):
             yield from scores_for(path, corpus.examples((split,)))
 
 
 def smith_agreement(corpus: Corpus) -> Iterator[Cell]:
     """Here a question earns credit if we pick what the authors' system picked, right or wrong."""
-    on_test = corpus.graded == ("test",) and corpus.has_scores("norte", "test")
-    for splits in (_DEVELOPMENT, *[corpus.graded] * on_test):
+    on_test = corpus.graded == ("test",) and any(corpus.score_files("norte", ("test",), False))
+    for splits in (DEVELOPMENT, *[corpus.graded] * on_test):
         if theirs := list(authors_scores(corpus, splits)):
-            ours = corpus.fixed_scores(systems.smith("Final system", corpus.name), splits)
-            same = np.argmax(ours, 1) == np.argmax(theirs, 1)
+            ours = corpus.scores(corpus.fixed(systems.smith("Final system", corpus.name)), splits)
+            same = np.argmax(theirs, 1) == np.argmax(ours, -1).T
             row = "+".join(splits)
-            yield Cell(row, corpus.name, "all", None, corpus.examples(splits), same[None])
+            yield Cell(row, corpus.name, "all", None, corpus.examples(splits), same)
 
 
 def _final_system(corpus: Corpus) -> Architecture:
