@@ -27,6 +27,6 @@ nav:
   - Home: index.md
   - Use: [install.md, reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
   - Models: [hybrid.md, neural.md, structured.md, paper.md, smith.md]
-  - Parts: [tree-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
+  - Parts: [tree-crf.md, pytorch-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
   - Reference: [speed.md, api.md]
 extra_css: [site.css]
