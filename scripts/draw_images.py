@@ -19,16 +19,25 @@ STORIES = Path(samples.__file__).with_name("stories")
 # Model-written. Its answer is a paraphrase, and needs two sentences.
 KITTEN = Example(
     "Lena heard a noise in the barn. She discovered a tiny kitten under the hay. "
-    "Her brother was feeding the horse in the field. Their dog slept in the kitchen.",
+    "Her brother was feeding the horse in the field. Their dog slept in the kitchen. "
+    "It began to rain, so they all went indoors. Their mother had made soup. "
+    "After supper Lena warmed some milk. She carried the bowl out with a torch. "
+    "By morning it was empty.",
     "What did Lena find in the barn?",
     ("a small cat", "a horse", "a sleeping dog", "her brother"),
     answer=0,
 )
+SOURCES = {
+    "report": "The Norvik mill opened in 1987. It employs 412 people. Most live in the valley.",
+    "newsletter": "The canteen reopens on Monday. Parking stays free.",
+}
+CLAIM = "The Norvik mill employs 398 people. It opened in 1987 after a long strike."
 
 
 def show(browser: Browser, path: Path, theme: str = "light", width: int = 1060) -> Page:
     size = {"width": width, "height": 1000}
     page = browser.new_page(viewport=size, color_scheme=theme, device_scale_factor=1.75)
+    page.set_default_timeout(300_000)
     page.goto(path.as_uri())
     return page
 
@@ -41,7 +50,10 @@ def save(screenshot: bytes, name: str) -> None:
 
 def draw(browser: Browser, scratch: Path) -> None:
     path, examples = scratch / "page.html", sample_stories("dev")
-    why = WhatIf.of(load("neural"), KITTEN)
+    grounded = load("grounded")
+    grounded.check(SOURCES, CLAIM).to_html(path)
+    save(show(browser, path).locator("body").screenshot(), "verdict.png")
+    why = WhatIf.of(grounded, KITTEN)
     why.to_html(path)
     save(show(browser, path).locator("body").screenshot(), "explanation.png")
     save(show(browser, path, "dark").locator("body").screenshot(), "explanation-dark.png")

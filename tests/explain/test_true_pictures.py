@@ -6,10 +6,12 @@ import pytest
 from msgspec.structs import replace as changed
 
 from mc_latent import Example, InputError, Reader, load
+from mc_latent.explain.claims import claim_picture, claims_page
 from mc_latent.explain.comparison import compare, rival_of
 from mc_latent.explain.explanation import Explanation
 from mc_latent.explain.what_if import WhatIf
 from mc_latent.reader import Architecture, Model
+from mc_latent.reader.verdict import Span
 from tests.explain.test_outputs import Page
 from tests.model.tiny_language_models import save_tiny_model
 
@@ -92,6 +94,47 @@ def test_a_prediction_is_explained_without_asking_the_language_model_again(hybri
     prediction = list(reader.predict([replace(turtle, options=("a", "b"), answer=0), turtle]))[1]
     vars(prediction)["origin"][0].model.stage.model = "no such model"
     assert prediction.explain().scores == prediction.scores
+
+
+def test_a_judges_verdicts_and_sentences_are_those_of_the_decision(tiny_grounded, turtle):
+    reader = tiny_grounded(sentences=2)
+    prediction = next(reader.predict([turtle]))
+    why = prediction.explain()
+    check_bars(why)
+    assert list(why.scorers) == ["neural", "entailment"]
+    assert list(map(why.sentence_text, why.read)) == [each.text for each in prediction.read]
+    assert sum(why.guide.values()) == pytest.approx(1, abs=1e-4)
+    assert list(why.table("features").groupby("option").score.sum()) == pytest.approx(
+        why.scores, abs=1e-4
+    )
+    verdicts = why.table("verdicts").query("option == 'C'")
+    assert "in a tub in the garage" in verdicts.statement.iloc[0]
+    assert verdicts.probability.sum() == pytest.approx(1, abs=1e-4)
+    assert "The judge read only sentence" in why.to_html()
+    assert why.read[0] not in why.forbid(why.read[0]).read
+    assert Explanation.from_json(why.to_json()).to_html() == why.to_html()
+
+
+def test_an_option_with_no_words_shows_and_edits_the_alignment_it_takes(tiny_grounded, turtle):
+    why = tiny_grounded().answer(turtle.passage, "Did Zara feed him?", ["Yes", "No"]).explain()
+    assert [option.anchor for option in why.options] == [None, 0]
+    assert "B has no words of its own to align" in why.to_html()
+    word = why.support(option="B").aligned[0]
+    elsewhere = next(n for n in word.max_marginals if n != word.sentence)
+    pinned = why.pin(word.text, elsewhere, option="B")
+    assert [pinned.support(option=n).aligned[0].sentence for n in "AB"] == [elsewhere] * 2
+
+
+def test_a_claims_picture_marks_its_words_and_names_what_was_read(tiny_grounded):
+    sources = {"<memo>": "The mill has 412 workers.", "faq": "It rained."}
+    (verdict,) = tiny_grounded().check(sources, "The mill has 398 <workers>.").sentences
+    verdict = replace(verdict, unsupported=[Span(13, 16, "398")], unsupported_tokens={3})
+    html = verdict.to_html()
+    assert 'title="unsupported">398<' in html and "398<small>unsupported" in html
+    assert "share of the score" not in html and "No support for: 398" in str(verdict)
+    page = Page(claims_page("t", "<one>", [claim_picture(verdict)]))
+    assert all(f"{each.source}: {each.text}" in page.text for each in verdict.read)
+    assert "<one>" in page.text and verdict.read
 
 
 def test_a_wrong_answer_opens_against_the_right_option(why):

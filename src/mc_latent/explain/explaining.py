@@ -15,6 +15,7 @@ from mc_latent.errors import InputError
 from mc_latent.explain.edits import Edits, constrained, without_sentences
 from mc_latent.explain.facts import Contribution, Option, Part, Pronoun, Sentence, WordAlignment
 from mc_latent.explain.findings import Findings
+from mc_latent.explain.formatting import source_name
 from mc_latent.explain.parts import contributions, supports, tracked, unmatched
 from mc_latent.features.batch import Batch, Encoded, collate
 from mc_latent.features.canonical import canonical
@@ -219,15 +220,16 @@ def _annotated(
         (question,) = reader.extractor.annotate([example], {**parsed, cut.text: cut})
     status = dict.fromkeys(edits.forbidden, "forbidden") | dict.fromkeys(edits.removed, "removed")
     sentences = [
-        Sentence(number, each.start, each.end, status.get(number, ""), _source(example, each.start))
+        Sentence(
+            number,
+            each.start,
+            each.end,
+            status.get(number, ""),
+            source_name(example.source_at(each.start).name),
+        )
         for number, each in enumerate(whole.sentences, 1)
     ]
     return example, question, sentences
-
-
-def _source(example: Example, offset: int) -> str:
-    name = example.source_at(offset).name if example.sources else ""
-    return f"source {name}" if isinstance(name, int) else str(name)
 
 
 def _encoded(

@@ -43,6 +43,8 @@ class Word(Struct, frozen=True):
     """What its own potential adds to the scorer's score."""
     unmatched: bool = False
     """It had to go somewhere, and the passage word at `match` is not like it."""
+    unsupported: bool = False
+    """It is a claim's, and the sources do not bear it out."""
 
 
 class Arc(Struct, frozen=True):

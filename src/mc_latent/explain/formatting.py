@@ -46,6 +46,11 @@ def percent(probability: float) -> str:
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
+def source_name(name: object) -> str:
+    """A source's key or index in words; empty for a lone text, which has None."""
+    return "" if name is None else f"source {name}" if isinstance(name, int) else str(name)
+
+
 def sentence_list(numbers: Collection[int]) -> str:
     """
     >>> sentence_list([7, 2, 3, 4]), sentence_list([5])

@@ -96,7 +96,7 @@ def _columns(
         column_of |= dict.fromkeys(group, len(columns))
         for position in [each for each in group if words[each].sentence] or group[:1]:
             word, column_of[position] = words[position], len(columns)
-            note = _noted(word.frame, word, numbers)
+            note = "unsupported" if word.unsupported else _noted(word.frame, word, numbers)
             columns.append(Column(position, word, text, _match(passage, word), note))
     return columns, column_of
 

@@ -20,7 +20,7 @@ from mc_latent.text.frames import find_frames
 
 _REMAINDER_IS = "What value × gradient misses: a guide, and all that is not linear in the features."
 _ROUNDING = 1e-5
-_LEAST_MATCH = 0.4
+_LEAST_MATCH = 0.5
 """Between words of a kind, "bike" and "horse" at 0.3, and synonyms, which start at 0.6."""
 
 

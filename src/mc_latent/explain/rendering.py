@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mc_latent.data import open_output
-from mc_latent.explain.formatting import clip, percent, sentence_list
+from mc_latent.explain.formatting import clip, percent, sentence_list, source_name
 
 
 @cache
@@ -23,7 +23,12 @@ def templates() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        percent=percent, clip=clip, sentence_list=sentence_list, preformatted=_preformatted, set=set
+        percent=percent,
+        clip=clip,
+        sentence_list=sentence_list,
+        source_name=source_name,
+        preformatted=_preformatted,
+        set=set,
     )
     environment.globals.update(LETTERS=LETTERS, asset=asset)
     # On anything that takes focus: otherwise JupyterLab keeps the arrow and Enter keys for itself.

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from string import ascii_uppercase as LETTERS
 
 from mc_latent.explain.comparison import LISTED_FEATURES, compare, rival_of, what_decided
@@ -16,12 +16,16 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def as_text(why: Findings, width: int = 100) -> str:
+    return wrapped(_lines(why, Numbers.to_fit(why.scores)), width)
+
+
+def wrapped(given: Iterable[tuple[str, str]], width: int) -> str:
     """Control characters are replaced, so that a passage cannot steer the terminal."""
     lines = []
-    for lead, text in _lines(why, Numbers.to_fit(why.scores)):
+    for lead, text in given:
         room = max(width - len(lead), 20)
-        wrapped = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
-        lines += [lead + wrapped[0], *(" " * len(lead) + line for line in wrapped[1:])]
+        first, *rest = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
+        lines += [lead + first, *(" " * len(lead) + line for line in rest)]
     return "\n".join(_CONTROL.sub("\ufffd", line).rstrip() for line in lines)
 
 

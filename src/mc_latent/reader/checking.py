@@ -110,6 +110,7 @@ def _verdict(claim: Document, sentence: Sentence, heard: Heard) -> Verdict:
         _as_written(claim, sentence, heard.statement, runs),
         heard.prediction.read,
         prediction=heard.prediction,
+        unsupported_tokens=frozenset(word for run in runs for word in run),
     )
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from math import prod
+from pathlib import Path
 from typing import Any
 
+from mc_latent.explain.claims import claim_picture, claim_text
+from mc_latent.explain.rendering import styled
 from mc_latent.model.entailment.judge import CONTRADICTED, LABELS, NOT_STATED, SUPPORTED
 from mc_latent.model.evidence import Evidence
 from mc_latent.reader.prediction import Prediction
@@ -39,6 +42,8 @@ class Verdict(Span):
     """A verdict for each sentence of the claim. Theirs are empty."""
     prediction: Prediction | None = field(default=None, repr=False, compare=False)
     """The sentence as the one option of a question, for `explain()`. None for a whole claim."""
+    unsupported_tokens: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
+    """`unsupported`, as positions among the words of that prediction's alignment."""
 
     @classmethod
     def of_sentences(cls, claim: str, sentences: Sequence["Verdict"]) -> "Verdict":
@@ -57,6 +62,16 @@ class Verdict(Span):
             {name: label for each in sentences for name, label in each.disagreement.items()},
             list(sentences),
         )
+
+    def to_html(self, path: str | Path | None = None) -> str:
+        """The picture, needing no script or network. With `path`, also save it as a page."""
+        return styled(claim_picture(self), str(self), self.text, path)
+
+    def __str__(self) -> str:
+        return claim_text(self)
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
 
     def to_record(self) -> dict[str, Any]:
         """What `mc-latent check` writes."""
