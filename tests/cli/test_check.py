@@ -1,3 +1,4 @@
+import html
 import json
 import re
 
@@ -59,6 +60,15 @@ def test_an_interrupted_check_resumes_and_grades_every_row(words, tmp_path, caps
     assert list(table.id) == ["a", "b", "c"]
     assert "Of 2 with a label" in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["claims.jsonl", name]
+
+
+def test_the_report_holds_every_claim_as_text(words, tmp_path):
+    assert main([*words, "--output", str(tmp_path / "report.html")]) == 0
+    page = (tmp_path / "report.html").read_text()
+    text = html.unescape(re.sub("<[^>]*>", "", page))
+    for part in ("Of 2 with a label", ROWS[0]["claim"], ROWS[1]["claim"], "It opens at ten."):
+        assert part in text
+    assert "<b>sang" not in page
 
 
 def test_an_empty_claim_is_refused_before_any_model_loads(words, tmp_path, capsys):

@@ -7,7 +7,8 @@ interrupted run goes on where it stopped when the same command is given again.
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mc_latent.cli.arguments import add_model_arguments, parse_pairs
@@ -43,32 +44,44 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(model="grounded")
     parser.add_argument(
         "--output",
-        help="a .jsonl, .csv, .tsv, .xlsx or .parquet file (default: standard output)",
+        help="a .jsonl, .csv, .tsv, .xlsx or .parquet file, or a .html report "
+        "(default: standard output)",
     )
 
 
 def run(arguments: Namespace) -> None:
-    from mc_latent.data import read_claims, write_predictions
+    from mc_latent.data import open_output, read_claims, write_predictions
     from mc_latent.experiments.evaluation.claims import Tally
     from mc_latent.text.language import require_english
 
     columns = parse_pairs(arguments.column, "--column", "FIELD=NAME")
+    is_report = Path(arguments.output or "").suffix.lower() in (".html", ".htm")
     tally = Tally(arguments.supported)
 
     def work(reader: "Reader", claims: Iterator["Claim"]) -> Iterator[tuple["Claim", Result]]:
+        from mc_latent.explain.claims import claim_picture
+
         for claim in claims:
             with located(f"{display_name(arguments.file)}: claim {brief(claim.id or claim.text)}"):
                 verdict = reader.check(claim.sources, claim.text)
             result = {"id": claim.id, **verdict.to_record()}
             result |= {} if claim.label is None else {"gold_label": claim.label}
-            yield claim, result
+            yield claim, result | ({"picture": claim_picture(verdict)} if is_report else {})
 
+    def write_report(results: Iterable[Result], output: str | None) -> None:
+        from mc_latent.explain.claims import claims_page
+
+        pictures = [result["picture"] for result in results]
+        with open_output(output) as file:
+            file.write(claims_page(Path(arguments.file).name, tally.summary(), pictures))
+
+    write = write_report if is_report else write_predictions
     run_job(
         arguments,
         "claim",
         lambda: read_claims(arguments.file, columns=columns),
         lambda claim: require_english(claim.as_example(), asked="the claim"),
         work,
-        lambda results, output: write_predictions(map(tally.add, results), output),
+        lambda results, output: write(map(tally.add, results), output),
     )
     print(tally.summary(), file=sys.stderr)
