@@ -48,7 +48,8 @@ class EntailmentScorer(nn.Module):
         model: A Hugging Face NLI model, by name, "name@revision" or folder. Its config must name
             its labels, in any order. One with two labels cannot tell a contradiction from silence.
         second_judge: A language model that reads the same sentences, with the options listed.
-        sentences: Where the best alignments use fewer sentences, their runners-up add to so many.
+        sentences: For a claim or a yes/no question, the alignment's runners-up are read too, up
+            to so many sentences in all.
         tokens: The most tokens that are read, though the best sentence may take all the room.
         precision: By default bfloat16 where the chip has it, and otherwise float32.
     """
@@ -191,7 +192,8 @@ class EntailmentScorer(nn.Module):
         stating, [passage] = list(roles.stating), decision.batch.documents[row]["passage"]
         scores, support = decision.scores[row, stating], decision.support[row, stating]
         order = aligned_order(scores.numpy(force=True), support.numpy(force=True))
-        for alignment in decision.alignments.values():
+        # A lone statement has no rivals to bring in the sentence that makes an exception.
+        for alignment in decision.alignments.values() if len({*roles.stating.values()}) == 1 else ():
             further = runners_up(alignment.max_marginals[row, stating].numpy(force=True))
             order = list(dict.fromkeys([*order, *further]))[: max(len(order), self.sentences)]
         starts = decision.batch.sentences[row, :, 0].tolist()
