@@ -1,7 +1,7 @@
 """Builds the shipped `grounded`: its tree, then the constants of its `entailment` stage.
 
 The tree learns from OANC's train file and from choosing halves. The constants are fitted where
-trees that did not learn a passage chose what the judges read, with each set weighing the same.
+trees that did not learn a passage chose what the judges read.
 QuAIL and BoolQ, whose terms do not allow it, take no part, and nor does any report half.
 """
 
@@ -34,7 +34,7 @@ from mc_latent.training.splits import encode
 LEARNT = {"mc500": None, "exams": None, "cosmosqa": None, "onestopqa": 150, "oanc": 150}
 """How many questions of each choosing half."""
 JUDGED, FOLDS = 100, 3
-PRIOR = np.array([0.2, 0.6, 0.6, 0.6, -1, -1, 0.3, 0.6, -1, 0.6, 0])
+PRIOR = np.array([0.1, -0.3, 0.4, 0.5, 0, 0, 0.3, 0.5, 0, 0.5])
 """What the weights of the `TERMS` are drawn towards, in log-odds."""
 SETTINGS = settings_of(compose("data=sample", "model=grounded"))
 
@@ -91,6 +91,12 @@ def reworded(sets: dict[str, list[Example]]) -> Iterator[Example]:
             yield Example(cut, example.question, options, len(options) - 1)
 
 
+def answered_documents() -> list[Example]:
+    """Among the `documents`, "not stated" is right wherever it is offered. Here it is wrong."""
+    plain = [each for each in documents() if not any(map(kind_of, each.options))]
+    return [replace(each, options=(*each.options, "Not stated")) for each in sample(plain, 44)]
+
+
 def has_words(question: Encoded) -> bool:
     example = question.example
     return not kind_of(example.options[example.answer])
@@ -124,7 +130,7 @@ def fit_terms(sets: dict[str, list[Case]]) -> tuple[np.ndarray, float]:
             )
             for cases in sets.values()
         ]
-        return JUDGED * sum(losses) + np.square(weights - PRIOR).sum()
+        return np.dot([len(cases) for cases in sets.values()], losses) + np.square(weights - PRIOR).sum()
 
     best = minimize(loss, np.r_[-1, PRIOR], method="L-BFGS-B", options={"maxiter": 25}).x
     return best[1:] / np.exp(best[0]), float(np.exp(-best[0]))
@@ -143,6 +149,7 @@ def fit_answerability(model: Model, cases: Sequence[Case], weights: np.ndarray) 
 def judged_sets(learnt: dict[str, list[Example]]) -> dict[str, list[Example]]:
     sets = {name: sample(load_set(name, "choose"), JUDGED) for name in LEARNT}
     sets |= {"documents": documents(), "reworded": list(reworded(learnt))}
+    sets["answered"] = answered_documents()
     mismatched = (sample(with_other_passages(learnt[name]), 14) for name in ("mc500", "oanc"))
     return sets | {"mismatched": [each for some in mismatched for each in some]}
 

@@ -99,7 +99,7 @@ class EntailmentScorer(nn.Module):
         anchors = torch.arange(first.shape[1]).repeat(len(first), 1)
         verdicts = torch.full((*first.shape, len(LABELS)), torch.nan)
         seen = torch.zeros(decision.support[:, 0].shape, dtype=torch.bool)
-        answerable = torch.zeros(len(first))
+        answerable, support = torch.zeros(len(first)), decision.support.clone()
         judgements = self.judgements(decision)
         for row, judgement in enumerate(judgements):
             count = len(judgement.letters)
@@ -108,6 +108,8 @@ class EntailmentScorer(nn.Module):
             anchors[row, :count] = torch.tensor(standing)
             verdicts[row, :count] = torch.from_numpy(judgement.verdicts).exp()
             seen[row, judgement.slots] = True
+            if judgement.attended is not None:
+                support[row, :count, judgement.slots] = torch.from_numpy(judgement.attended).to(support)
             scores = (first[row, anchors[row]] + added[row].sum(-1)).tolist()
             found = self.signs(decision, row, judgement, scores)
             answerable[row] = float(expit(self.answerability.numpy(force=True) @ found))
@@ -122,7 +124,7 @@ class EntailmentScorer(nn.Module):
             decision,
             parts={name: part.gather(1, anchors) for name, part in decision.parts.items()}
             | {self.name: torch.stack(list(judges.values())).sum(0)},
-            support=like.take_along_dim(anchors[..., None], 1) * shown[:, None],
+            support=(support * (like > 0)).take_along_dim(anchors[..., None], 1) * shown[:, None],
             seen=seen,
             answerable=answerable,
             anchors=anchors,

@@ -11,16 +11,15 @@ from mc_latent.model.entailment.roles import Roles
 
 TERMS = {
     "support": 0.5,
+    "contradiction": -0.5,
     "second": 1.0,
     "claim": 1.0,
-    "claim, second": 1.0,
     "unstated": 0.0,
     "none": 0.0,
     "denial": 0.5,
     "denial, second": 1.0,
     "all": 0.0,
     "all, support": 1.0,
-    "all, second": 0.0,
 }
 """With their first weights. Those that end in "second" come from the second judge."""
 OF_SECOND = np.array([name.endswith("second") for name in TERMS])
@@ -29,6 +28,8 @@ _COLUMN = {name: at for at, name in enumerate(TERMS)}
 _SURE = 3.0
 """Log-odds of support past this tell no more, so that the widest of two true options can win."""
 _PER_MEMBER = 0.1
+_DOUBT = np.log(0.01)
+"""The least that the second judge is taken to give an option, as it is often sure and wrong."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +68,18 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
     An option with no words of its own to align starts level with the best of those that it is
     about, and the judges alone move it from there. So no temperature can change an answer.
     """
-    roles, verdicts, letters = judgement.roles, judgement.verdicts, judgement.letters
+    roles, verdicts = judgement.roles, judgement.verdicts
+    letters = np.logaddexp(judgement.letters, _DOUBT)
     values, anchors = np.zeros((len(first), len(TERMS))), list(range(len(first)))
     if roles.labels:
         for at, labels in enumerate(roles.labels):
             values[at] = _row(
-                {"claim": logsumexp(verdicts[at, labels]), "claim, second": letters[at]}
+                {"claim": logsumexp(verdicts[at, labels]), "second": letters[at]}
             )
         return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
     for at in roles.stating:
-        rivals = verdicts[at, [CONTRADICTED, NOT_STATED]].mean()
-        values[at] = _row({"support": verdicts[at, SUPPORTED] - rivals, "second": letters[at]})
+        supported, contradicted, _ = verdicts[at]
+        values[at] = _row({"support": supported, "contradiction": contradicted, "second": letters[at]})
     own, support = values.copy(), judgement.support.clip(-_SURE, _SURE)
     totals = first + own @ weights
     for at, (kind, others) in roles.about.items():
@@ -85,10 +87,10 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
         gap = letters[at] - letters[best]
         if kind == "all":
             least = support[others].min() + _PER_MEMBER * len(others)
-            lead = _row({kind: 1, "all, support": least, "all, second": gap})
+            lead = _row({kind: 1, "all, support": least})
         else:
             if kind == "unstated" and judgement.abstention is not None:
-                gap = judgement.abstention + logsumexp(letters[others]) - letters[best]
+                gap = np.clip(judgement.abstention, _DOUBT, -_DOUBT)
             lead = _row({kind: 1, "denial": -support[others].max(), "denial, second": gap})
         # "Uncertain" may abstain, or say how someone felt: it takes the better reading.
         if at not in roles.stating or totals[best] + lead @ weights > totals[at]:

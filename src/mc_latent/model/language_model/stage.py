@@ -47,7 +47,22 @@ class Opinion:
 class LanguageModelScorer(nn.Module):
     """h_lm: moves the options' log-probabilities a share `weight` of the way to the model's own.
 
-    The language model is not part of the state dict. docs/hybrid.md describes the settings.
+    The language model never changes, and is not part of the state dict.
+
+    Args:
+        model: A seq2seq or causal model that can answer with a letter, by name, "name@revision" or
+            folder. A causal model's chat template is applied.
+        evidence_tokens: The budget for a longer passage. The best sentence is read even if longer.
+        whole_tokens: A passage up to this length is read whole.
+        skip_margin: A lead of the scorers, in log-odds, that skips the language model. It saves
+            time on text like their training data, and is confidently wrong elsewhere.
+        larger_model: Reads as much as it has room for, and its probabilities replace the first's.
+        larger_below: The first model's probability under which the larger one is asked.
+        plain_prompt: Show only the options as written: no chat template, abstaining, `answerable`
+            or attention. Format 1 checkpoints load with it on, which keeps their scores.
+        answerability: The weights of the regression behind `answerable`, fitted for flan-t5-base.
+        precision: By default bfloat16 where the chip has it, and otherwise float32. Scores differ
+            a little between the two.
     """
 
     name = "language_model"
