@@ -34,7 +34,7 @@ from mc_latent.training.splits import encode
 LEARNT = {"mc500": None, "exams": None, "cosmosqa": None, "onestopqa": 150, "oanc": 150}
 """How many questions of each choosing half."""
 JUDGED, FOLDS = 100, 3
-PRIOR = np.array([0.1, -0.3, 0.4, 0.5, 0, 0, 0.3, 0.5, 0, 0.5])
+PRIOR = np.array([0.1, -0.3, 0.4, 0.5, -1, -1, 2, 2, 0.5, 0, 0.5])
 """What the weights of the `TERMS` are drawn towards, in log-odds."""
 SETTINGS = settings_of(compose("data=sample", "model=grounded"))
 
@@ -66,7 +66,7 @@ def learnt_sets() -> dict[str, list[Example]]:
 
 
 def reworded(sets: dict[str, list[Example]]) -> Iterator[Example]:
-    """Questions given an option about the others, which is right one time in three."""
+    """Questions given an option about the others. "None of the above" is sometimes right."""
 
     def swapped(example: Example, text: str, is_right: bool) -> Example:
         at = example.answer if is_right else (example.answer + 1) % len(example.options)
@@ -82,13 +82,6 @@ def reworded(sets: dict[str, list[Example]]) -> Iterator[Example]:
     for number, example in enumerate(sample(sets["exams"], 42)):
         if number % 3:
             yield swapped(example, "Not stated", False)
-        else:
-            letters = list(example.passage)
-            for start, end in example.evidence:
-                letters[start:end] = " " * (end - start)
-            cut = " ".join("".join(letters).split())
-            options = [*example.options, "Not stated"]
-            yield Example(cut, example.question, options, len(options) - 1)
 
 
 def answered_documents() -> list[Example]:
@@ -130,7 +123,10 @@ def fit_terms(sets: dict[str, list[Case]]) -> tuple[np.ndarray, float]:
             )
             for cases in sets.values()
         ]
-        return np.dot([len(cases) for cases in sets.values()], losses) + np.square(weights - PRIOR).sum()
+        return (
+            np.dot([len(cases) for cases in sets.values()], losses)
+            + np.square(weights - PRIOR).sum()
+        )
 
     best = minimize(loss, np.r_[-1, PRIOR], method="L-BFGS-B", options={"maxiter": 25}).x
     return best[1:] / np.exp(best[0]), float(np.exp(-best[0]))

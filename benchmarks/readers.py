@@ -111,7 +111,9 @@ def print_speed(name: str, size: int | None) -> None:
         list(timed.predict(examples))
         times[data] = (time.process_time() - start) / len(examples)
     print_head("CPU seconds a question", *times, "Mean")
-    print_row(f"`{name}`", *(f"{each:.2f}" for each in (*times.values(), np.mean([*times.values()]))))
+    print_row(
+        f"`{name}`", *(f"{each:.2f}" for each in (*times.values(), np.mean([*times.values()])))
+    )
 
 
 TABLES = {

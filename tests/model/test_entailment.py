@@ -88,7 +88,7 @@ def test_the_guide_reads_the_same_whatever_the_options(tiny_grounded):
 
 @torch.no_grad()
 def test_the_score_is_the_tree_plus_the_verdict_on_what_was_read(tiny_grounded):
-    reader = tiny_grounded(second_judge=None, sentences=1)
+    reader = tiny_grounded(second_judge=None)
     stage, batch = reader.model.entailment, batch_of(reader, EXAMPLES[0])
     decision, tree = reader.model.decision(batch), reader.model.scorers["neural"]
     [read], places = decision.read(0), tree.align(batch).places
@@ -97,7 +97,7 @@ def test_the_score_is_the_tree_plus_the_verdict_on_what_was_read(tiny_grounded):
     premise = " ".join(each.text for each in read)
     pairs = [(premise, each.text) for each in batch.documents[0]["q∘a"]]
     verdicts = torch.from_numpy(by_transformers(stage.model, pairs))
-    added = stage.weight * stage.term_weights[0] * (verdicts[:, 0] - verdicts[:, 1:].mean(1))
+    added = stage.weight * verdicts[:, :2] @ stage.term_weights[:2]
     assert list(decision.parts) == ["neural", "entailment"]
     torch.testing.assert_close(decision.scores[0], tree.distribution(batch).max[0] + added)
 

@@ -18,7 +18,7 @@ from mc_latent.model.decision import Decision
 from mc_latent.model.entailment.judge import LABELS, Judge, shared_judge
 from mc_latent.model.entailment.roles import Roles, roles_of
 from mc_latent.model.entailment.terms import OF_SECOND, TERMS, Judgement, terms
-from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, signs
+from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, covered, signs
 from mc_latent.model.language_model.excerpts import (
     aligned_order,
     clipped,
@@ -34,7 +34,7 @@ DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
-_ANSWERABILITY = (-5.472, -0.595, 0.125, 6.33, 1.695, 0.0, 0.0)
+_ANSWERABILITY = (-1.33, -0.31, 1.01, 5.56, 1.29, 0.83, 0.39)
 _PAIR_MARKS = 4
 """The special tokens around a premise and a hypothesis: RoBERTa's and BART's are the most."""
 
@@ -109,7 +109,9 @@ class EntailmentScorer(nn.Module):
             verdicts[row, :count] = torch.from_numpy(judgement.verdicts).exp()
             seen[row, judgement.slots] = True
             if judgement.attended is not None:
-                support[row, :count, judgement.slots] = torch.from_numpy(judgement.attended).to(support)
+                support[row, :count, judgement.slots] = torch.from_numpy(judgement.attended).to(
+                    support
+                )
             scores = (first[row, anchors[row]] + added[row].sum(-1)).tolist()
             found = self.signs(decision, row, judgement, scores)
             answerable[row] = float(expit(self.answerability.numpy(force=True) @ found))
@@ -149,7 +151,9 @@ class EntailmentScorer(nn.Module):
             texts = self._excerpts(decision, row, roles, room)
             premise, verdicts = " ".join(texts.values()), np.full((count, len(LABELS)), np.nan)
             verdicts[list(roles.stating)] = judge([(premise, h) for h in roles.stating.values()])
-            found.append(Judgement(roles, list(texts), verdicts, np.zeros(count)))
+            found.append(
+                Judgement(roles, list(texts), verdicts, np.zeros(count), covered(documents))
+            )
             if second and len(set(example.options)) > 1:
                 prompts[row] = second.prompt(list(texts.values()), question, listings[-1].lines)
         readings = second.read(list(prompts.values()), self.cache) if second else []
@@ -195,7 +199,9 @@ class EntailmentScorer(nn.Module):
         scores, support = decision.scores[row, stating], decision.support[row, stating]
         order = aligned_order(scores.numpy(force=True), support.numpy(force=True))
         # A lone statement has no rivals to bring in the sentence that makes an exception.
-        for alignment in decision.alignments.values() if len({*roles.stating.values()}) == 1 else ():
+        for alignment in (
+            decision.alignments.values() if len({*roles.stating.values()}) == 1 else ()
+        ):
             further = runners_up(alignment.max_marginals[row, stating].numpy(force=True))
             order = list(dict.fromkeys([*order, *further]))[: max(len(order), self.sentences)]
         starts = decision.batch.sentences[row, :, 0].tolist()

@@ -10,18 +10,19 @@ from mc_latent.model.entailment.judge import CONTRADICTED, NOT_STATED, SUPPORTED
 from mc_latent.model.entailment.roles import Roles
 
 TERMS = {
-    "support": 0.5,
-    "contradiction": -0.5,
-    "second": 1.0,
-    "claim": 1.0,
-    "unstated": 0.0,
-    "none": 0.0,
-    "denial": 0.5,
-    "denial, second": 1.0,
-    "all": 0.0,
-    "all, support": 1.0,
+    "support": 1.26,
+    "contradiction": -5.19,
+    "second": 6.0,
+    "claim": 5.72,
+    "unstated": -22.65,
+    "none": -1.14,
+    "denial": 32.96,
+    "unasked": 17.77,
+    "denial, second": 7.59,
+    "all": 3.94,
+    "all, support": 11.22,
 }
-"""With their first weights. Those that end in "second" come from the second judge."""
+"""With the weights that `benchmarks/fit_grounded.py` gives. "second" is the second judge."""
 OF_SECOND = np.array([name.endswith("second") for name in TERMS])
 
 _COLUMN = {name: at for at, name in enumerate(TERMS)}
@@ -43,6 +44,8 @@ class Judgement:
     """[O, 3]: log-probabilities of the `LABELS`. NaN where an option states nothing to judge."""
     letters: np.ndarray
     """[O]: the second judge's log-probabilities; zeros without one."""
+    covered: float = 1.0
+    """The share of the question's words that the passage has."""
     abstention: float | None = None
     """Its log-odds of "not enough information"."""
     attended: np.ndarray | None = None
@@ -73,13 +76,13 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
     values, anchors = np.zeros((len(first), len(TERMS))), list(range(len(first)))
     if roles.labels:
         for at, labels in enumerate(roles.labels):
-            values[at] = _row(
-                {"claim": logsumexp(verdicts[at, labels]), "second": letters[at]}
-            )
+            values[at] = _row({"claim": logsumexp(verdicts[at, labels]), "second": letters[at]})
         return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
     for at in roles.stating:
         supported, contradicted, _ = verdicts[at]
-        values[at] = _row({"support": supported, "contradiction": contradicted, "second": letters[at]})
+        values[at] = _row(
+            {"support": supported, "contradiction": contradicted, "second": letters[at]}
+        )
     own, support = values.copy(), judgement.support.clip(-_SURE, _SURE)
     totals = first + own @ weights
     for at, (kind, others) in roles.about.items():
@@ -91,7 +94,10 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
         else:
             if kind == "unstated" and judgement.abstention is not None:
                 gap = np.clip(judgement.abstention, _DOUBT, -_DOUBT)
-            lead = _row({kind: 1, "denial": -support[others].max(), "denial, second": gap})
+            is_silence = kind == "unstated"
+            denied = np.exp(verdicts[others, NOT_STATED if is_silence else CONTRADICTED].min())
+            unasked = is_silence * (1 - judgement.covered)
+            lead = _row({kind: 1, "denial": denied, "unasked": unasked, "denial, second": gap})
         # "Uncertain" may abstain, or say how someone felt: it takes the better reading.
         if at not in roles.stating or totals[best] + lead @ weights > totals[at]:
             values[at], anchors[at] = own[best] + lead, best

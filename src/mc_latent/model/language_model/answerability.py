@@ -16,14 +16,21 @@ def signs(
     documents: Mapping[Any, Sequence[Document]], chosen: int, abstention: float
 ) -> list[float]:
     """The `SIGNS`: the language model's log-odds of abstaining, and shares of words found."""
-    (passage,), (question,) = documents["passage"], documents["q"]
+    question, answer = documents["q"][0], documents["a"][chosen]
+    names = covered(documents, [question], frozenset({"PROPN"}))
+    return [1.0, abstention, covered(documents), covered(documents, [question, answer]), names]
+
+
+def covered(
+    documents: Mapping[Any, Sequence[Document]],
+    texts: Sequence[Document] = (),
+    kinds: frozenset[str] = _CONTENT,
+) -> float:
+    """The share of the texts' words, by default the question's, that the passage has."""
+    [passage] = documents["passage"]
     known = {form for token in passage.tokens for form in (token.lemma, token.text.lower())}
-
-    def found(kinds: frozenset[str], *texts: Document) -> float:
-        words = [token for text in texts for token in text.tokens if token.pos in kinds]
-        hits = [token.lemma in known or token.text.lower() in known for token in words]
-        return float(np.mean(hits)) if hits else 1.0
-
-    both = (question, documents["a"][chosen])
-    names = found(frozenset({"PROPN"}), question)
-    return [1.0, abstention, found(_CONTENT, question), found(_CONTENT, *both), names]
+    words = [
+        token for text in texts or documents["q"] for token in text.tokens if token.pos in kinds
+    ]
+    hits = [token.lemma in known or token.text.lower() in known for token in words]
+    return float(np.mean(hits)) if hits else 1.0
