@@ -6,7 +6,7 @@ python examples/rerank_answers.py
 from mc_latent import load
 
 RETRIEVED = {
-    "timetable": "The night ferry leaves Karsk at ten and docks at six. It does not sail on Sundays.",
+    "timetable": "The night ferry leaves at ten and docks at six. It does not sail on Sundays.",
     "fares": "A cabin costs 80 euros, and a seat 35. Bicycles travel free.",
 }
 ANSWERS = [

@@ -331,10 +331,10 @@ def test_the_shipped_model_scores_alike_alone_and_in_a_batch():
 
 
 @pytest.mark.slow
-def test_the_default_model_knows_what_the_passage_does_not_say():
+def test_the_shipped_model_knows_what_the_passage_does_not_say():
     passage = "Ines repairs clocks. Never oil the spring. Her shop shuts at five on weekdays."
     settled, unsettled = (
-        load().answer(passage, question, options)
+        load("hybrid").answer(passage, question, options)
         for question, options in (
             ("When does the shop close?", ["at noon", "at five", "at ten"]),
             ("Which river flows through Cairo?", ["the Nile", "the Rhine", "the Po"]),

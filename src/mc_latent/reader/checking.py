@@ -95,11 +95,7 @@ def _verdict(claim: Document, sentence: Sentence, heard: Heard) -> Verdict:
     probability = float(expit(np.dot(SUPPORT_WEIGHTS, support_signs(heard))))
     is_denied = heard.chances[CONTRADICTED] > max(heard.chances[[SUPPORTED, NOT_STATED]])
     label = SUPPORTED if probability >= 0.5 else CONTRADICTED if is_denied else NOT_STATED
-    runs = (
-        []
-        if label == SUPPORTED
-        else unsupported_runs(heard.statement, lacking_support(heard.signs))
-    )
+    runs = [] if label == SUPPORTED else unsupported_runs(heard.statement, heard.signs, is_denied)
     return Verdict(
         sentence.start,
         sentence.end,

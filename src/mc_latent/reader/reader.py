@@ -42,7 +42,7 @@ from mc_latent.text.vectors import SpacyVectors
 from mc_latent.training.further import calibrate, train_further
 from mc_latent.training.trainer import MakeOptimizer
 
-DEFAULT_MODEL = "hybrid"
+DEFAULT_MODEL = "grounded"
 _OF_READING = {"columns", "label_base"}
 
 
