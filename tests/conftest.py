@@ -55,6 +55,17 @@ def grounded():
     return reader
 
 
+@pytest.fixture
+def skip_unless_runnable(request):
+    """Given a program's text, skips the test if it needs `grounded` and that cannot be had."""
+
+    def check(program):
+        if "load()" in program or "grounded" in program:
+            request.getfixturevalue("grounded")
+
+    return check
+
+
 @pytest.fixture(scope="session")
 def paper():
     from mc_latent import load

@@ -30,6 +30,8 @@ def seeded(annotator):
     ],
 )
 def shipped(request):
+    if request.param == "grounded":
+        return request.getfixturevalue("grounded")
     return load(request.param)
 
 

@@ -23,8 +23,10 @@ def test_a_notebook_is_saved_with_outputs_and_no_local_path(path):
 
 @pytest.mark.slow
 @each_notebook
-def test_a_notebook_runs(path, tmp_path):
+def test_a_notebook_runs(path, tmp_path, skip_unless_runnable):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     pytest.importorskip("anywidget")
-    notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=tmp_path, timeout=900)
+    saved = nbformat.read(path, as_version=4)
+    skip_unless_runnable("\n".join(cell.source for cell in saved.cells if cell.cell_type == "code"))
+    notebook = nbclient.execute(saved, cwd=tmp_path, timeout=900)
     assert notebook.cells[-1].outputs
