@@ -9,7 +9,7 @@ import torch
 
 from mc_latent.data import Example, load_mctest, sample_stories
 from mc_latent.errors import InputError
-from mc_latent.features import support_tuples
+from mc_latent.features import structures
 from mc_latent.features.batch import collate
 from mc_latent.features.extractor import Extractor
 from mc_latent.features.structures import candidate_sentences, trigger_tuples, word_trees
@@ -91,7 +91,7 @@ def test_merging_tuples_changes_no_score(annotator):
     frames = find_frames(parsed.text.document).frames
     found = [candidate_sentences(parsed, parsed.text, each.trigger, each.name) for each in frames]
     found = list(filter(None, found))
-    assert prod(map(len, found)) > support_tuples.MAX_TRIGGER_TUPLES
+    assert prod(map(len, found)) > structures.MAX_TRIGGER_TUPLES
     assert trigger_tuples(parsed, "q").sentences.shape[-1] < 16
     # The passage repeats every four sentences, so its first four hold every union.
     first = [[sentence for sentence in each if sentence < 4] for each in found]
@@ -100,7 +100,7 @@ def test_merging_tuples_changes_no_score(annotator):
 
 
 def test_too_many_distinct_tuples_keep_those_that_cover_most(annotator, monkeypatch):
-    monkeypatch.setattr(support_tuples, "MAX_TRIGGER_TUPLES", 1)
+    monkeypatch.setattr(structures, "MAX_TRIGGER_TUPLES", 1)
     example = Example("Tom ate. Tom ate a red apple. Sue ate.", "What did Tom eat?", ["apple", "x"])
     (question,) = Extractor(annotator, SpacyVectors(), []).annotate([example])
     assert trigger_tuples(question, "q").sentences.tolist() == [[[1]]]
@@ -108,7 +108,7 @@ def test_too_many_distinct_tuples_keep_those_that_cover_most(annotator, monkeypa
 
 @pytest.mark.slow
 def test_mctest_loses_no_tuple(mctest_dir, annotator, monkeypatch):
-    monkeypatch.setattr(support_tuples, "nlargest", lambda *_, **__: pytest.fail("dropped some"))
+    monkeypatch.setattr(structures, "nlargest", lambda *_, **__: pytest.fail("dropped some"))
     extractor = Extractor(annotator, SpacyVectors(), [FrameScorer().structure])
     for corpus, split in product(("mc160", "mc500"), ("train", "dev")):
         extractor.encode(load_mctest(corpus, split))

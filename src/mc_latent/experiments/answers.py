@@ -120,7 +120,8 @@ def _checked(records: list[Any], examples: list[Example]) -> Iterator[tuple[floa
         scores = np.array(json.loads(given) if isinstance(given, str) else given, np.float64)
         if scores.shape != (count := len(example.options),) or not np.isfinite(scores).all():
             raise InputError(f"question {number}: expected `scores`, a list of {count} numbers")
-        for key, expected in (("id", [example.id] * bool(example.id)), ("answer", example.options)):
+        ids = [example.id] if example.id else []
+        for key, expected in (("id", ids), ("answer", example.options)):
             found = record.get(key)
             is_text = isinstance(found, str) and found and expected
             if is_text and _letters(found) not in map(_letters, expected):

@@ -84,7 +84,7 @@ def _figures(systems: Mapping[str, Graded], baseline: str) -> pd.DataFrame:
         if graded.questions != systems[first].questions:
             raise InputError(f"{name} and {first} were graded on different questions")
         by_seed = pd.Series(100 * graded.credits.mean(1))
-        figures = [by_seed.mean(), by_seed.std()]
+        figures: list[float | None] = [by_seed.mean(), by_seed.std()]
         if first == baseline != name:
             gain = compare(graded.stories, graded.credits, systems[first].credits, len(systems) - 1)
             figures += [gain.difference, *(gain.interval or (None, None)), gain.p_value]

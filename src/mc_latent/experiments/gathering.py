@@ -61,7 +61,7 @@ def trial_table(trials: Sequence[Trial], root: Path | None) -> pd.DataFrame:
         one=by_seed["one"].mean(axis=1),
         multiple=by_seed["multiple"].mean(axis=1),
         seeds=pd.array([len(each.fits) or None for each in trials], "Int64"),
-        validation=[each.validation for each in trials],
+        validation=pd.Series([each.validation for each in trials]),
         status=[each.status for each in trials],
     ).set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
 

@@ -52,7 +52,8 @@ def compare(
         mcnemar_p = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
     names: dict[str, int] = {}
-    stories = [names.setdefault(getattr(each, "passage", each), len(names)) for each in examples]
+    passages = (each.passage if isinstance(each, Example) else each for each in examples)
+    stories = [names.setdefault(passage, len(names)) for passage in passages]
     if len(names) < 2:
         return Comparison(difference, None, None, wins, losses, mcnemar_p)
     by_story = np.bincount(stories, gains - difference) * len(names) / len(gains)

@@ -154,7 +154,9 @@ class _Run:
         symbol = getattr(module, "symbol", "")
         description = _VOTE_IS if name == VOTE else getattr(module, "description", "")
         columns = zip(self.places, features, self._supports(name, weight), strict=True)
-        return [Part(name, symbol, added[at], *own, description) for at, *own in columns]
+        return [
+            Part(name, symbol, added[at], own, support, description) for at, own, support in columns
+        ]
 
     def guide(self) -> dict[int, float]:
         for module in self.modules.values():

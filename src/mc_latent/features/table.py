@@ -9,7 +9,7 @@ import numpy as np
 from mc_latent.features.inputs import Input
 from mc_latent.features.question import Question
 
-Scope = Literal["option", "sentence", "sentence pair", "word", "state", "state pair"]
+Scope = Literal["option", "sentence", "sentence pair", "word", "state", "state pair", "token"]
 AXES: dict[Scope, tuple[str, ...]] = {
     "option": (),
     "sentence": ("sentence",),
@@ -18,7 +18,10 @@ AXES: dict[Scope, tuple[str, ...]] = {
     "state": ("word", "state"),
     "state pair": ("word", "head's state", "state"),
 }
-"""What indexes a table's rows, after its first axis: the options, or 1 if they agree."""
+"""What indexes a table's rows, after its first axis: the options, or 1 if they agree.
+
+The rows of a "token" table belong to no variable, so no potential reads them.
+"""
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,8 @@ class TreeAligner(nn.Module):
     def reset_parameters(self) -> None:
         """Give the potentials their first weights, as a layer made on the meta device needs."""
         for potential in self.children():
-            if hasattr(potential, "reset_parameters"):
-                potential.reset_parameters()
+            if reset := getattr(potential, "reset_parameters", None):
+                reset()
 
     def forward(
         self,

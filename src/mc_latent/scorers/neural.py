@@ -164,7 +164,7 @@ class NeuralScorer(LatentScorer):
         self.width, self.precision = width, precision
         self._source, self._tables = source, tables[: 3 if self.edge is None else 4]
         self.guide, self.guide_heads = guide, guide_heads
-        self._guide_tables = source.guide_tables() if guide else ()
+        self._guide_tables = list(source.guide_tables()) if guide else []
         self.inputs = (self.structure, *self._tables, *self._guide_tables)  # type: ignore[assignment]
         self.probe = None
         if guide:

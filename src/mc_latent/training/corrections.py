@@ -65,7 +65,8 @@ def correct(
     lessons = [together.of([place], model.temperature)[0] for place in range(len(questions))]
     solver, rounds = _Solver(model, anchors, weights), []
     while True:
-        faults, new = {}, []
+        faults: dict[Fault, None] = {}
+        new = []
         for place, lesson in enumerate(lessons):
             for fault, gap, fails in _gaps(model, place, lesson, solver.spread):
                 faults |= {fault: None} if fails else {}

@@ -41,7 +41,8 @@ class Flow:
         calibrates: bool = True,
     ) -> None:
         self._train, self._dev, self._recipe, self._reported = train, dev, recipe, list(runs)
-        examples, folded = train.examples, []
+        examples = train.examples
+        folded: list[Run] = []
         self.held_out, self._calibrates = dev or train, calibrates or dev or folds
         if folds:
             fold_of = assign_folds(examples, folds)

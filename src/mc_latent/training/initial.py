@@ -84,7 +84,7 @@ def _take_weights(model: Model, start: Model) -> None:
             ) from error
     model.temperature.copy_(start.temperature)
     if model.stage and type(start.stage) is type(model.stage):
-        model.stage.load_state_dict(start.stage.state_dict())  # type: ignore[union-attr]
+        model.stage.load_state_dict(start.stage.state_dict())
 
 
 def _variances(tables: Sequence[np.ndarray]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -87,15 +87,16 @@ class LinearModel:
         structures: list[str | None] = []
         terms: list[Term] = []
         firsts: dict[LinearPotential, int] = {}
+        scorer: Any  # `_is` tells its class.
         for number, scorer in enumerate(model.scorers.values()):
             if hasattr(scorer, "overrule"):
                 return None
             if _is(scorer, LatentScorer):
-                structures.append(scorer.structure.name)  # type: ignore[union-attr]
+                structures.append(scorer.structure.name)
                 roles = [(scorer.node, _NODE_SCOPES), (scorer.edge, _EDGE_SCOPES)]
             else:
                 structures.append(None)
-                roles = [(scorer.potential if _is(scorer, OptionScorer) else scorer, ("option",))]  # type: ignore[list-item]
+                roles = [(scorer.potential if _is(scorer, OptionScorer) else scorer, ("option",))]
             for each, scopes in [(x, scopes) for role, scopes in roles for x in _summands(role)]:
                 if not (_is(each, LinearPotential) and each.table.scope in scopes):
                     return None
@@ -205,7 +206,7 @@ def _strides(questions: Sequence[Encoded], term: Term, extents: np.ndarray) -> n
     """An axis of length 1 is shared. The loop checks no index, so a short table stops here."""
     shapes = [each.features[term.table].shape for each in questions]
     if {(len(each), each[-1]) for each in shapes} == {(extents.shape[1] + 1, term.width)}:
-        lengths = np.array(shapes)
+        lengths: np.ndarray = np.array(shapes)
         if ((lengths[:, :-1] >= extents) | (lengths[:, :-1] == 1)).all():
             return lengths[:, :0:-1].cumprod(1)[:, ::-1] * (lengths[:, :-1] > 1)
     axes = ", ".join(("option", *AXES[term.scope]))

@@ -134,5 +134,5 @@ class NeuralInputs:
         return self._arcs(question).variables()
 
     def _version(self) -> str:
-        models = filter(None, (self.encoder, self.guide))
-        return repr([(each.files.identity, each.dtype) for each in models])
+        models: list[Encoder | Pretrained | None] = [self.encoder, self.guide]
+        return repr([(each.files.identity, each.dtype) for each in models if each])

@@ -45,11 +45,14 @@ class Deberta:
         span = len(self._positions[0][0][0]) // 2
         offsets = self._encoder.get_rel_pos(states[None, : max(lengths)])[0]
         distances = (offsets + span).clamp(0, 2 * span - 1)
-        for layer, positions in zip(self._encoder.layer, self._positions, strict=True):
+        for layer, (asking, asked) in zip(self._encoder.layer, self._positions, strict=True):
             attention = layer.attention.self
             projections = attention.query_proj, attention.key_proj, attention.value_proj
             projected = (self._split(each(states)).split(lengths, 1) for each in projections)
-            mixed = [_attend(*each, *positions, distances) for each in zip(*projected, strict=True)]
+            mixed = [
+                _attend(query, key, value, asking, asked, distances)
+                for query, key, value in zip(*projected, strict=True)
+            ]
             if layer is self._encoder.layer[-1]:
                 mixed = [each[:1] for each in mixed]
                 states = torch.stack([each[0] for each in states.split(lengths)])

@@ -43,7 +43,7 @@ def roles_of(documents: Mapping[Any, Sequence[Document]], judge: Judging) -> Rol
         labels: dict[Any, list[int]] = {"yes": [SUPPORTED], "no": denied, "unstated": [NOT_STATED]}
         return Roles(dict.fromkeys(range(len(options)), claim), {}, [labels[each] for each in said])
     found = references(options)
-    about = {
+    about: dict[int, tuple[str, list[int]]] = {
         at: ("all" if affirms else kinds[at] or "none", stating)
         for at, (affirms, others) in found.items()
         if (stating := [each for each in others if each not in found])
