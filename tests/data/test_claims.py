@@ -52,7 +52,7 @@ def test_named_columns():
         ("\"['Ada ran.', '']\",Bo ran.", "source 1 is empty"),
         ("\"['Ada ran.', 'Bo s\",Bo ran.", "the sources .* look like a list"),
         ("SAME,Bo ran.", "'SAME' refers to another text"),
-        ("Ada ran.," + "x" * 5001, "the claim has 5,001 characters; the limit is 5,000"),
+        ("Ada ran.," + "x" * 20_001, "the claim has 20,001 characters; the limit is 20,000"),
     ],
     ids=lambda value: value[:20],
 )

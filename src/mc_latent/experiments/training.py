@@ -42,7 +42,7 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
     annotator, vectors = make_annotator(settings.annotator), make_vectors(settings.vectors)
     untrained = initial_model(settings.model, 0)
     extractor = Reader(untrained, annotator, vectors).extractor
-    inputs = {f"{split} data": digest(parts) for split, parts in data.items()} | {
+    inputs = {f"{split} data": _data_digest(parts) for split, parts in data.items()} | {
         "annotator": annotator.identity,
         "vectors": vectors.identity,
         FEATURE_SET: digest([entry.cache_key for entry in extractor.inputs]),
@@ -63,6 +63,17 @@ def train_in(path: Path, settings: Settings, reuse_across_code: bool = False) ->
             write_seed_scores(path, name, splits[name].examples, scores[name])
         folder.finish(metrics)
         return metrics
+
+
+def _data_digest(parts: Sequence[Sequence[Example]]) -> str:
+    """Stored run folders hold this, so a lone text adds no key for its sources."""
+
+    def fields(example: Example) -> dict[str, Any]:
+        named = {key: value for key, value in vars(example).items() if key != "sources"}
+        spans = [(each.start, each.end) for each in example.sources]
+        return named | ({"sources": spans} if spans else {})
+
+    return digest([list(map(fields, part)) for part in parts])
 
 
 def _earlier_metrics(folder: RunFolder, reuse_across_code: bool) -> dict[str, Any]:
