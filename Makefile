@@ -65,7 +65,11 @@ lint: $(DEV)
 docs: .venv/with-docs
 	$(BIN)/mkdocs build --strict
 
-# Rebuilds shipped weights from MCTest train+dev, such as `make model-paper`.
+model-grounded: $(READY)
+	$(if $(SUITE_DIR),,$(error Set SUITE_DIR to the mixed suite, which docs/results.md describes))
+	$(BIN)/python -m benchmarks.fit_grounded
+
+# Rebuilds other shipped weights from MCTest train+dev, such as `make model-paper`.
 DATA_paper := mc500
 DATA_smith := mc500
 model-%: $(READY)

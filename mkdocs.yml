@@ -25,8 +25,10 @@ validation:
   omitted_files: warn
 nav:
   - Home: index.md
-  - Use: [install.md, reader.md, explaining.md, data.md, training.md, sweeps.md, evaluation.md]
-  - Models: [hybrid.md, neural.md, structured.md, paper.md, smith.md]
-  - Parts: [tree-crf.md, pytorch-crf.md, optimizer.md, own-models.md, text.md, frames.md, parsers.md]
-  - Reference: [speed.md, api.md]
+  - Answer: [install.md, reader.md, checking.md, data.md]
+  - Sweep: [training.md, sweeps.md, evaluation.md]
+  - Explore: [explaining.md]
+  - Reuse: [tree-crf.md, pytorch-crf.md, own-models.md, optimizer.md, text.md, frames.md, parsers.md]
+  - Models: [models.md, structured.md, paper.md, smith.md]
+  - Reference: [results.md, api.md]
 extra_css: [site.css]

@@ -1,8 +1,7 @@
 """`reader.check` on WiCE (Kamoi et al. 2023), beside its baselines. `SUITE_DIR/wice` holds it.
 
-Pages are dealt to two halves. `fit` prints the constants of `mc_latent.reader`: those for words
-from words-train.jsonl, and those for the probability from the choosing half. `report` and `speed`
-use the other half.
+Pages are dealt to two halves. `fit` prints the weights for words, from words-train.jsonl, and a
+regression for the probability, from the choosing half. `report` and `speed` use the other half.
 """
 
 import argparse
@@ -31,12 +30,17 @@ WINDOW_TOKENS, BM25_SENTENCES = 380, 4
 
 @cache
 def reader() -> Reader:
-    return load("grounded")
+    grounded = load("grounded")
+    grounded.english_only = False  # A few of the pages are in other languages.
+    return grounded
 
 
 def rows(name: str, half: str | None = None) -> list[dict]:
     lines = Path(environ["SUITE_DIR"], "wice", f"{name}.jsonl").read_text().splitlines()
     found = list(map(json.loads, lines))
+    for row in found:
+        for key in row.keys() & {"evidence", "unsupported"}:
+            row[key] = [(each["start"], each["end"]) for each in row[key]]
     side = {"choose": 0, "report": 1}.get(half or "")
     return [row for row in found if side in (None, zlib.crc32(row["source"].encode()) % 2)]
 

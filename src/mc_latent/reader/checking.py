@@ -20,8 +20,9 @@ from mc_latent.reader.verdict import Span, Verdict, distinct
 from mc_latent.text.document import Document, Sentence
 
 BLANK = "_"
-SUPPORT_WEIGHTS = (0.0, 1.0, 0.0)
-"""Of `support_signs`, chosen by `benchmarks/claims.py fit`."""
+SUPPORT_WEIGHTS = (1.2, 0.35, -2.5)
+"""Of `support_signs`. A regression on WiCE trusts the judge a third as much, and would pass a claim
+that only rearranges its source's words."""
 
 _SURE = 0.9
 """How sure the judge must be of two sources, each read alone, to say that they disagree."""
@@ -86,13 +87,14 @@ def hear(model: Model, decide: Deciding, examples: Sequence[Example]) -> Iterato
 
 
 def support_signs(heard: Heard) -> list[float]:
-    """A constant, the judge's log-odds of support, and the words expected to lack it."""
+    """A constant, the judge's log-odds of support, and its weakest word's chance of lacking it."""
     lacking = lacking_support(heard.signs)
-    return [1.0, logit(heard.chances[SUPPORTED].clip(1e-4, 1 - 1e-4)), np.log1p(lacking.sum())]
+    return [1.0, logit(heard.chances[SUPPORTED].clip(1e-4, 1 - 1e-4)), lacking.max(initial=0)]
 
 
 def _verdict(claim: Document, sentence: Sentence, heard: Heard) -> Verdict:
     probability = float(expit(np.dot(SUPPORT_WEIGHTS, support_signs(heard))))
+    probability *= float(1 - heard.chances[CONTRADICTED])
     is_denied = heard.chances[CONTRADICTED] > max(heard.chances[[SUPPORTED, NOT_STATED]])
     label = SUPPORTED if probability >= 0.5 else CONTRADICTED if is_denied else NOT_STATED
     runs = [] if label == SUPPORTED else unsupported_runs(heard.statement, heard.signs, is_denied)

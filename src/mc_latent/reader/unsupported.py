@@ -9,8 +9,14 @@ from mc_latent.features.terms import Text
 from mc_latent.model.decision import Decision
 from mc_latent.model.model import Model
 
-WEIGHTS = (1.0, *[-0.5] * 4, *[-0.2] * 4, *[-0.2] * 4, 0.0, 0.0)
-"""Of `word_signs`, fitted by `benchmarks/claims.py fit`."""
+WEIGHTS = (
+    1.58,
+    *(-0.38, 0.64, -1.24, -0.43),
+    *(0.71, -0.38, 0.0, -0.21),
+    *(-0.25, -1.59, -0.26, -0.17),
+    *(0.52, 1.45),
+)
+"""Of `word_signs`, from `python -m benchmarks.claims fit --sample 100`."""
 MARKED_FROM = 0.4
 
 _NEARBY = 0.6
