@@ -119,7 +119,7 @@ def on_whole_page(row: dict) -> float:
 def area(claims: Sequence[dict], scores: Sequence[float]) -> float:
     supported, values = np.array([row["label"] == "supported" for row in claims]), np.array(scores)
     high, low = values[supported], values[~supported]
-    return 100 * mannwhitneyu(high, low)[0] / len(high) / len(low)
+    return 100 * float(mannwhitneyu(high, low)[0]) / len(high) / len(low)
 
 
 def absent_stems(row: dict) -> list[tuple[int, int]]:
