@@ -37,8 +37,12 @@ def test_a_ban_changes_no_weighed_scorer_without_hidden_variables(shipped, turtl
     why = WhatIf.of(shipped, turtle)
     banned = why.forbid(7)
     assert 7 not in banned.options[2].evidence
+    assert 7 not in banned.read
     for before, after in zip(why.options[2].parts, banned.options[2].parts, strict=True):
-        if before.features and not before.support:
+        if before.scorer == "entailment":  # Its judges read what the alignment chose.
+            assert 7 in why.read
+            assert after.score != before.score
+        elif before.features and not before.support:
             assert after == before
 
 
