@@ -139,5 +139,8 @@ def calibrate(name: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="by default, all")
-    for model in parser.parse_args().models or sorted(path.name for path in SHIPPED.iterdir()):
+    shipped = sorted(path.name for path in SHIPPED.iterdir() if path.name != "grounded")
+    for model in parser.parse_args().models or shipped:
+        if model not in shipped:
+            parser.error(f"choose from {', '.join(shipped)}; fit_grounded.py fits grounded")
         calibrate(model)
