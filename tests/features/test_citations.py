@@ -30,6 +30,19 @@ def test_citations(annotator, question, sentences):
     assert cited_sentences(question, annotator.parse([STORY])[0]) == sentences
 
 
+@pytest.mark.parametrize(
+    ("passage", "sentences"),
+    [
+        ("Ann ran. She fell.Bo swam. He dived.“Cy sang.” Di left.", [2, 3]),
+        ("Ann ran. She fell.Bo swam. He dived. Cy sang.", []),
+        ("Ann ran.She fell.Bo swam.He dived.Cy sang.", []),
+        ("Ann ran. She uses Node.js and ASP.NET. He dived. Cy has a Ph.D. now.", []),
+    ],
+)
+def test_deleted_line_breaks_still_part_paragraphs(annotator, passage, sentences):
+    assert cited_sentences("What is paragraph 2 about?", annotator.parse([passage])[0]) == sentences
+
+
 @pytest.mark.parametrize("name", ["paper", "smith", "structured"])
 def test_a_cited_paragraph_answers(name):
     reader = load(name)

@@ -35,6 +35,7 @@ _TURN = re.compile(
 _BYLINE = re.compile(r"[^\W\d][\w.'-]*+(?: [\w.'-]+){0,2} +\[?\d?\d:\d\d ?[AP]M]?")
 _LABEL = re.compile(r"(?:[A-Z][\w.]* ?){1,3}:(?!\d)|- ")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?][\"')]*\s+(?=[\"A-Z])")
+_GLUED_SENTENCE = re.compile(r"(?:[a-z\d]{2}|\)) ?[.!?][\"')]?(?=[\"*]?(?:[A-Z][a-z]|[AI][ ']))")
 _SPACE = re.compile(r"\s")
 _JOINING_WORDS = frozenset(
     {"a", "an", "and", "at", "by", "for", "in", "named", "of", "or", "the", "to", "with"}
@@ -126,7 +127,14 @@ class Outline:
         return [self.to_original(*span) for span in spans]
 
     def _paragraph_starts(self, block: Block) -> Iterator[int]:
-        """Where lines are wrapped, a sentence may end a full line by chance."""
+        """Where lines are wrapped, a sentence may end a full line by chance.
+
+        A text whose line breaks were deleted shows them as stops with no space after them.
+        """
+        if "\n" not in self.text.strip():
+            glued = [each.end() for each in _GLUED_SENTENCE.finditer(self.text)]
+            # One is a slip of the typist's, and so many that they outnumber the rest are a habit.
+            yield from glued if 1 < len(glued) <= len(_SENTENCE_END.findall(self.text)) + 1 else ()
         lines = list(_LINE.finditer(self.text, block.start, block.end))
         widths = [len(line[0]) for line in lines[:-1] if line[0][-1].isalnum()]
         full = _FULL_SHARE * median(widths) if len(widths) > len(lines) / 3 else inf
