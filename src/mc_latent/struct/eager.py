@@ -1,14 +1,15 @@
 """Inference on real tensors: by the device's kernel where it can, else by the tensor recurrence.
 
-A backend is a module with `PASSES`, `room_for_edges`, `room_for_charts`, and a `launch` that
+A backend is a module with `PASSES`, `room`, `room_for_charts`, and a `launch` that
 returns False to leave the job to the recurrence.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from importlib import import_module
+from operator import itemgetter
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -33,11 +34,28 @@ _GRADIENT_BY = {
     **dict.fromkeys(["log_partition", "log_prob"], "log"),
     **dict.fromkeys(["entropy", "divergence", "marginals"], "expectation"),
 }
-_SLOTS = {
-    "log_prob": ("node", "edge", "labels"),
-    "sample": ("node", "edge", "draws"),
-    "divergence": ("node", "edge", "other_node", "other_edge"),
+_EXTRA_INPUTS = {
+    "log_prob": ("labels",),
+    "sample": ("draws",),
+    "divergence": ("other_node", "other_edge"),
 }
+_OUTPUTS = {
+    **dict.fromkeys(["argmax", "sample"], "states"),
+    **dict.fromkeys(["max_marginals", "marginals"], "nodes"),
+    "edge_marginals": "edges",
+}
+
+
+class _Plan(NamedTuple):
+    """All that follows from a quantity's name and its inputs' shapes."""
+
+    batching: Batching
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+    for_value: Callable[[tuple], tuple]
+    """`Operands` from the inputs, then the value, the charts and None."""
+    for_gradient: Callable[[tuple], tuple]
+    """From the inputs, the weights, room for three kinds of gradient, the charts and None."""
 
 
 def infer(
@@ -53,11 +71,19 @@ def infer(
     `squeeze` drops the last dimension here, where that takes no step of autograd.
     """
     differentiable = torch.is_grad_enabled() and name not in DISCRETE
-    inputs = node, edge, *extra
-    tracked = differentiable and any(x is not None and x.requires_grad for x in inputs)
-    if found := _value(name, schedule, inputs, keep=tracked):
-        value = found[0].squeeze_(-1) if squeeze else found[0]
-        return _Fused.apply((name, schedule, *found), *inputs) if tracked else value
+    inputs, by, backend = (node, edge, *extra), _VALUE_BY.get(name), backend_for(node, edge)
+    forms, dense, tracked = _read(inputs)
+    if backend and by in backend.PASSES and (plan := _plan(name, schedule.table.shape, forms)):
+        tracked &= differentiable
+        shape = plan.shape[:-1] if squeeze else plan.shape
+        charts = backend.room_for_charts(plan.batching, node) if tracked and by != "max" else None
+        value = backend.room(shape, plan.dtype, node, name == "edge_marginals")
+        operands = Operands._make(plan.for_value((*dense, value, charts, None)))
+        if name == "edge_marginals":  # The kernel makes them from the nodes' marginals.
+            operands = operands._replace(nodes=backend.room(shape[:-1], plan.dtype, node))
+        if backend.launch(by, plan.batching, schedule, operands):
+            job = name, schedule, forms, value, charts
+            return _Fused.apply(job, *inputs) if tracked else value
     with torch.set_grad_enabled(differentiable):
         value = QUANTITIES[name](schedule, *inputs)
     return value.squeeze(-1) if squeeze else value
@@ -70,22 +96,26 @@ def gradients(
     weights: Tensor,
     wanted: Sequence[bool],
     charts: Tensor | None = None,
+    earlier_forms: tuple | None = None,
 ) -> list[Tensor | None] | None:
     """For each input, or None if no kernel gives them. `charts` spares the upward pass."""
-    node, edge, *extra = inputs
-    slots = {"direction" if name == "marginals" else "weights": weights.contiguous()}
-    if not (job := _prepare(_GRADIENT_BY.get(name), name, schedule, inputs, slots)):
+    (node, edge, *extra), (forms, dense, _) = inputs, _read(inputs)
+    if forms != (earlier_forms or forms) or weights.dtype != node.dtype:
+        raise InputError(CHANGED)
+    by, backend = _GRADIENT_BY.get(name), backend_for(node, edge)
+    if not (
+        backend and by in backend.PASSES and (plan := _plan(name, schedule.table.shape, forms))
+    ):
         return None
-    backend, batching = job
-    nodes = node.new_empty(batching.nodes_shape)
+    nodes = backend.room(plan.batching.nodes_shape, plan.dtype, node)
     edges = shared = None
     if wanted[1]:
-        if edge.numel() == nodes.numel() * batching.sizes[1]:
-            edges = backend.room_for_edges(edge.shape, node)
+        if edge.numel() == nodes.numel() * plan.batching.sizes[1]:
+            edges = backend.room(edge.shape, plan.dtype, node, zeroed=True)
         else:  # a sum over any number of nodes, which float32 would round away
             shared = node.new_zeros(edge.shape, dtype=torch.float64)
-    operands = Operands(**slots, nodes=nodes, edges=edges, shared_edges=shared, charts=charts)
-    if not backend.launch(_GRADIENT_BY[name], batching, schedule, operands):
+    given = *dense, weights.contiguous(), nodes, edges, shared, charts, None
+    if not backend.launch(by, plan.batching, schedule, Operands._make(plan.for_gradient(given))):
         return None
     if nodes.shape != node.shape:
         nodes = nodes.sum_to_size(node.shape)
@@ -129,72 +159,66 @@ def load_backend(device: str) -> ModuleType | None:
         return None
 
 
-def _value(name: str, schedule: Schedule, inputs: tuple, keep: bool) -> tuple[Tensor, Any] | None:
-    """With `keep`, also any charts that would speed up `gradients`."""
-    slots: dict[str, Any] = {}
-    if not (job := _prepare(_VALUE_BY.get(name), name, schedule, inputs, slots)):
-        return None
-    (backend, batching), node, by = job, inputs[0], _VALUE_BY[name]
-    shape = batching.nodes_shape
-    if name in DISCRETE:
-        samples = batching.sizes[3:] if name == "sample" else ()
-        value = slots["states"] = node.new_empty(
-            (*shape[:-2], *samples, shape[-2]), dtype=torch.int64
-        )
-    elif name.endswith("marginals"):
-        value = slots["nodes"] = node.new_empty(shape)
-        if name == "edge_marginals":
-            value = slots["edges"] = backend.room_for_edges((*shape, shape[-1]), node)
-    else:
-        samples = batching.sizes[3:] if name == "log_prob" else ()
-        value = slots["totals"] = node.new_empty(shape[:-2] + samples)
-    charts = backend.room_for_charts(batching, node) if keep and by != "max" else None
-    done = backend.launch(by, batching, schedule, Operands(**slots, charts=charts))
-    return (value, charts) if done else None
+def _read(inputs: Sequence[Tensor | None]) -> tuple[tuple, list[Any], bool]:
+    """Each one's dtype, shape and device; each one made contiguous; and whether any is tracked."""
+    forms: list[Any] = []
+    dense, tracked = [], False
+    for each in inputs:
+        forms.append(each if each is None else (each.dtype, each.shape, each.is_cpu or each.device))
+        dense.append(each if each is None else each.contiguous())
+        tracked = tracked or (each is not None and each.requires_grad)
+    return tuple(forms), dense, tracked
 
 
-def _prepare(
-    by: str | None, name: str, schedule: Schedule, inputs: Sequence[Any], slots: dict[str, Any]
-) -> tuple[ModuleType, Batching] | None:
-    """The backend for a pass, if one can run it. Adds the inputs to `slots`, for `Operands`."""
-    node, edge, *extra = inputs
-    backend = backend_for(node, edge)
-    if backend is None or by not in backend.PASSES:
-        return None
-    for slot, tensor in zip(_SLOTS.get(name, ("node", "edge")), inputs, strict=True):
-        if tensor is not None:
-            slots[slot] = tensor.contiguous()
-    dtypes = {tensor.dtype for slot, tensor in slots.items() if slot != "labels"}
+@lru_cache(maxsize=1 << 14)
+def _plan(name: str, table: torch.Size, forms: tuple) -> _Plan | None:
+    """None if no kernel takes these inputs. Cached, as it takes longer than a small inference."""
+    slots = "node", "edge", *_EXTRA_INPUTS.get(name, ())
+    given = {slot: form for slot, form in zip(slots, forms, strict=True) if form}
+    dtypes = {form[0] for slot, form in given.items() if slot != "labels"}
     if dtypes != {torch.float32} and dtypes != {torch.float64}:
         raise InputError(CHANGED)
-    edge_shape = None if edge is None else edge.shape
-    if "other_edge" in slots and extra[1].shape != edge_shape:
+    shapes = {slot: form[1] for slot, form in given.items()}
+    if shapes.get("other_edge", shapes.get("edge")) != shapes.get("edge"):
         return None
-    per_sample = extra[0].shape if len(extra) == 1 else None
-    batching = batching_of(schedule.table.shape, node.shape, edge_shape, per_sample)
-    # An empty tensor has no address, and would pass for an absent one.
-    return None if 0 in batching.nodes_shape or not batching.sizes[3] else (backend, batching)
+    per_sample = shapes.get("labels", shapes.get("draws"))
+    batching = batching_of(table, shapes["node"], shapes.get("edge"), per_sample)
+    size, states, _, samples = batching.sizes
+    if 0 in batching.nodes_shape or not samples:  # An empty tensor would pass for an absent one.
+        return None
+    output = _OUTPUTS.get(name, "totals")
+    event = {"states": (size,), "nodes": (size, states), "edges": (size, states, states)}
+    shape = *batching.batch_shape, *[samples] * bool(per_sample), *event.get(output, ())
+
+    def picking(*others: str) -> Callable[[tuple], tuple]:
+        order = [*slots, *others, "charts"]
+        return itemgetter(*(order.index(x) if x in order else -1 for x in Operands._fields))
+
+    weights = "direction" if name == "marginals" else "weights"
+    dtype = torch.int64 if name in DISCRETE else dtypes.pop()
+    for_gradient = picking(weights, "nodes", "edges", "shared_edges")
+    return _Plan(batching, shape, dtype, picking(output), for_gradient)
 
 
 class _Fused(torch.autograd.Function):
     """One autograd node for a whole pass. What the kernel cannot differentiate is done again."""
 
     @staticmethod
-    def forward(ctx: Any, job: tuple[str, Schedule, Tensor, Any], *inputs: Tensor) -> Tensor:
-        name, schedule, value, charts = job
-        ctx.job = name, schedule, _forms(inputs)
+    def forward(ctx: Any, job: tuple, *inputs: Tensor) -> Tensor:
+        *ctx.job, value, charts = job
         ctx.save_for_backward(charts, *inputs)
         return value
 
     @staticmethod
     def backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        """Autograd checks versions, but only `forms` shows that `Module.to` replaced some data."""
         (name, schedule, forms), (charts, *inputs) = ctx.job, ctx.saved_tensors
-        if _forms(inputs) != forms:
-            raise InputError(CHANGED)
         wanted, again = ctx.needs_input_grad[1:], torch.is_grad_enabled()
         plain = not again and has_memory(weights)
-        if plain and (found := gradients(name, schedule, inputs, weights, wanted, charts)):
+        if plain and (found := gradients(name, schedule, inputs, weights, wanted, charts, forms)):
             return None, *found
+        if _read(inputs)[0] != forms:
+            raise InputError(CHANGED)
         with torch.enable_grad():
             # Views, or the gradient of one would also flow through another that came from it.
             inputs = [x if x is None else x.view_as(x) for x in inputs]
@@ -202,8 +226,3 @@ class _Fused(torch.autograd.Function):
         sources = [tensor for tensor, want in zip(inputs, wanted, strict=True) if want]
         pulled = iter(pull_back([value], sources, [weights], again))
         return None, *(next(pulled) if want else None for want in wanted)
-
-
-def _forms(inputs: Sequence[Tensor | None]) -> list:
-    """Autograd checks versions itself, but does not see `Module.to` replace a parameter's data."""
-    return [x if x is None else (x.dtype, x.shape, x.device) for x in inputs]

@@ -150,7 +150,7 @@ class Potentials:
 
     def _check_range(self, states: np.ndarray, whole: bool) -> None:
         count = self.node.shape[-1]
-        if states.view(np.uint64).max(initial=0) < count:  # one pass settles the usual case
+        if not np.count_nonzero(states.view(np.uint64) >= count):  # the usual case, at once
             return
         real = self.schedule.on_host()[..., DEPTHS, :] >= 0
         states = np.where(real, states, -1)

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from mc_latent.errors import InputError
 from mc_latent.struct.internals import is_traced
+from mc_latent.struct.shapes import refuse_if_freed
 
 INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
 # The rows of a schedule's table: the real nodes from the deepest up, then each node's head, and
 # its depth. All hold -1 for padding.
 ORDER, HEADS, DEPTHS = range(3)
 
-_NO_MASK = np.empty(0, bool)
 _FAULTS = (  # as `cpu.ordering` numbers them, from 1
     "is outside -1..{last}",
     "points at padding",
@@ -128,26 +128,28 @@ def _sorter() -> Callable:
 
 
 def _sort(heads: Tensor, mask: Tensor | None) -> np.ndarray:
+    """By address, since viewing a tensor as an array takes longer than sorting a small batch."""
     heads, mask = _broadcast(heads, mask)
-    head = np.ascontiguousarray(heads.numpy(force=True), np.int64)
-    *batch, size = head.shape
+    heads = (
+        heads if heads.is_cpu and heads.dtype is torch.int64 else heads.cpu().long()
+    ).contiguous()
+    real = None if mask is None else _read_mask(mask)
+    *batch, size = heads.shape
     table = np.empty((*batch, 3, size), np.int32)
-    real = _NO_MASK if mask is None else _read_mask(mask).ravel()
-    fault, index = _sorter()(head.ravel(), real, size, table.ravel())
+    addresses = [0 if x is None else x.data_ptr() or refuse_if_freed(x) for x in (heads, real)]
+    fault, index = _sorter()(*addresses, size, table.ravel())
     if fault:
-        place, cause = [*map(int, np.unravel_index(index, head.shape))], _FAULTS[fault - 1]
-        raise InputError(f"heads{place} = {head.flat[index]} {cause.format(last=size - 1)}")
+        place, cause = [*map(int, np.unravel_index(index, heads.shape))], _FAULTS[fault - 1]
+        raise InputError(f"heads{place} = {heads[tuple(place)]} {cause.format(last=size - 1)}")
     return table
 
 
-def _read_mask(mask: Tensor) -> np.ndarray:
-    if mask.dtype == torch.bool:
-        return np.ascontiguousarray(mask.numpy(force=True))
-    values = mask.detach().cpu().double().numpy()
-    if (wrong := (values != 0) & (values != 1)).any():
-        place = np.argwhere(wrong)[0].tolist()
-        raise InputError(f"mask{place} = {values[tuple(place)]:g} is neither 0 nor 1")
-    return np.ascontiguousarray(values, bool)
+def _read_mask(mask: Tensor) -> Tensor:
+    mask = mask.cpu()
+    if mask.dtype != torch.bool and (wrong := (mask != 0) & (mask != 1)).any():
+        place = wrong.nonzero()[0].tolist()
+        raise InputError(f"mask{place} = {mask[tuple(place)]:g} is neither 0 nor 1")
+    return mask.bool().contiguous()
 
 
 @torch.library.custom_op("mc_latent::sort_trees", mutates_args=())

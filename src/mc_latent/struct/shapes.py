@@ -98,6 +98,13 @@ def batching_of(table: Size, node: Size, edge: Size | None, labels: Size | None)
     return Batching(shape, (*shape, size, states), shape.numel(), sizes, strides)
 
 
+def refuse_if_freed(tensor: Tensor) -> int:
+    """For a tensor whose address is 0, which stays so if it is empty."""
+    if tensor.numel():
+        raise InputError(f"a tensor {list(tensor.shape)} has no memory: its storage was freed")
+    return 0
+
+
 def _stride(shape: tuple[int, ...], inner_dims: int) -> int:
     broadcast = len(shape) <= inner_dims or shape[-inner_dims - 1] == 1
     return 0 if broadcast else prod(shape[-inner_dims:])

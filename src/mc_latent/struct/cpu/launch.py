@@ -15,22 +15,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mc_latent.errors import InputError
 from mc_latent.struct.cpu.kernel import kernel
 from mc_latent.struct.cpu.passes import chart_words
 from mc_latent.struct.schedule import Schedule
-from mc_latent.struct.shapes import Batching, Operands
+from mc_latent.struct.shapes import Batching, Operands, refuse_if_freed
 
 # Scores for which waking another thread pays in the Max pass: about 0.1 ms of work.
 GRAIN = 1 << 20
 # Measured, in the same unit: what a node costs beyond its scores, and each pass against Max.
 _PER_NODE = 100
 PASSES = {"max": 1, "log": 3, "expectation": 8}
+_DTYPES = {torch.float32: np.float32, torch.float64: np.float64, torch.int64: np.int64}
 
 
-def room_for_edges(shape: tuple[int, ...], node: Tensor) -> Tensor:
-    """From NumPy, which asks the system for huge pages: page faults would take most of the time."""
-    return torch.from_numpy(np.empty(shape, np.float64 if node.dtype is torch.float64 else "f"))
+def room(shape: tuple[int, ...], dtype: torch.dtype, node: Tensor, zeroed: bool = False) -> Tensor:
+    """The kernel zeroes it. NumPy allocates faster than torch, and asks for huge pages."""
+    return torch.from_numpy(np.empty(shape, _DTYPES[dtype]))
 
 
 def room_for_charts(batching: Batching, node: Tensor) -> Tensor:
@@ -79,13 +79,7 @@ def _share_out(run: Callable, operands: Operands, trees: int, parts: int) -> Non
 
 def _addresses(operands: Operands) -> tuple[int, ...]:
     """Read at the last moment, while `operands` keeps the memory alive."""
-    return tuple([0 if x is None else x.data_ptr() or _refuse_if_freed(x) for x in operands])
-
-
-def _refuse_if_freed(tensor: Tensor) -> int:
-    if tensor.numel():
-        raise InputError(f"a tensor {list(tensor.shape)} has no memory: its storage was freed")
-    return 0
+    return tuple([0 if x is None else x.data_ptr() or refuse_if_freed(x) for x in operands])
 
 
 @cache

@@ -13,17 +13,20 @@ _UNKNOWN = -2
 
 
 @cache
-def sorter() -> Callable[[np.ndarray, np.ndarray, int, np.ndarray], tuple[int, int]]:
-    return compile_cached(_sort, "sort", "UniTuple(i8, 2)(i8[::1], b1[::1], i8, i4[::1])")
+def sorter() -> Callable[[int, int, int, np.ndarray], tuple[int, int]]:
+    return compile_cached(_sort, "sort", "UniTuple(i8, 2)(i8, i8, i8, i4[::1])")
 
 
-def _sort(heads: np.ndarray, mask: np.ndarray, size: int, table: np.ndarray) -> tuple[int, int]:
-    """Fill in a `Schedule`'s table. Returns the first fault, or 0, and its index in `heads`."""
-    padded, scratch = mask.size > 0, np.empty(2 * size + 1, np.int32)
+def _sort(heads: int, mask: int, size: int, table: np.ndarray) -> tuple[int, int]:
+    """Fill in a `Schedule`'s table, from the addresses of int64 heads and of any bool mask.
+
+    Returns the first fault, or 0, and its index in `heads`.
+    """
+    padded, scratch = mask != 0, np.empty(2 * size + 1, np.int32)
     starts = pointer(scratch.ctypes.data, size, np.int32)
-    for first in range(0, heads.size, max(size, 1)):
-        given = pointer(heads.ctypes.data, first, np.int64)
-        real = pointer(mask.ctypes.data, first, np.uint8)
+    for first in range(0, table.size // 3, max(size, 1)):
+        given = pointer(heads, first, np.int64)
+        real = pointer(mask, first, np.uint8)
         order = pointer(table.ctypes.data, 3 * first, np.int32)
         own_heads, depths = at(order, size), at(order, 2 * size)
         for n in range(size):

@@ -31,9 +31,9 @@ def fits(node: Tensor, edge: Tensor | None) -> bool:
     return small and not torch.are_deterministic_algorithms_enabled()
 
 
-def room_for_edges(shape: tuple[int, ...], node: Tensor) -> Tensor:
-    """Zeroed, since the kernel only adds."""
-    return node.new_zeros(shape)
+def room(shape: tuple[int, ...], dtype: torch.dtype, node: Tensor, zeroed: bool = False) -> Tensor:
+    """Room for edges must be `zeroed`, since the kernel only adds to them."""
+    return (node.new_zeros if zeroed else node.new_empty)(shape, dtype=dtype)
 
 
 def room_for_charts(batching: Batching, node: Tensor) -> None:
