@@ -8,10 +8,11 @@ report half of the exams.
 import argparse
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
-from mixed_suite import load_set
 
+from benchmarks.mixed_suite import load_set
 from mc_latent import load
 from mc_latent.data import load_mctest
 from mc_latent.features.cache import Cache
@@ -37,28 +38,30 @@ def rows(name: str, exams: int) -> Iterator[str]:
     parts = load_mctest("mc160", "test"), load_set("exams", "report")[:exams]
     others = [Split.of(extractor, [part], 1) for part in parts]
     before = [each.accuracies([model])[0] for each in others]
-    anchors = anchor_questions(extractor, cached=True)
+    anchors = partial(anchor_questions, extractor, cached=True)
     for size, draws in DRAWS.items():
-        given, wrong, missed, after = 0, 0, 0, []
+        given, remembered, missed, after = 0, 0, 0, []
         for seed in range(draws):
             pool, taught = pools[seed % 2], deepcopy(model)
             chosen = [pool[at] for at in np.random.default_rng(seed).permutation(len(pool))[:size]]
             faults = correct(taught, chosen, anchors, Recipe())[-1]
             given += len(chosen)
-            wrong += sum(each.kind == "answer" for each in faults)
+            remembered += len(taught.corrections.state_dict().get("keys", ()))
             missed += len({each.place for each in faults})
             after.append([each.accuracies([taught])[0] for each in others])
         changes = [f"{x.mean():+.1f} ± {x.std(ddof=1):.1f}" for x in np.subtract(after, before).T]
-        cells = f"`{name}`", size, f"{given - wrong} of {given}", given - missed, *changes
+        cells = f"`{name}`", size, f"{given - missed} of {given}", remembered, *changes
         yield f"| {' | '.join(map(str, cells))} |"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["neural", "structured", "paper"])
+    parser.add_argument(
+        "models", nargs="*", default=["grounded", "hybrid", "neural", "structured", "paper"]
+    )
     parser.add_argument("--exams", type=int, default=120, help="questions from each half")
     arguments = parser.parse_args()
-    print("| Model | Per fit | Answers right | With evidence | MC160 test | Exams |")
+    print("| Model | Per fit | Took, with evidence | Remembered | MC160 test | Exams |")
     print("| --- " * 6 + "|")
     for each in arguments.models:
         for row in rows(each, arguments.exams):

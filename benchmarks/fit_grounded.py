@@ -34,7 +34,7 @@ from mc_latent.training.splits import encode
 LEARNT = {"mc500": None, "exams": None, "cosmosqa": None, "onestopqa": 150, "oanc": 150}
 """How many questions of each choosing half."""
 JUDGED, FOLDS = 100, 3
-PRIOR = np.array([0.1, -0.3, 0.4, 0.5, -1, -1, 2, 2, 0.5, 0, 0.5])
+PRIOR = np.array([0.1, -0.3, 0.4, 0.5, -1, -1, 2, 2, 0.5, 0, 0.5, -4])
 """What the weights of the `TERMS` are drawn towards, in log-odds."""
 SETTINGS = settings_of(compose("data=sample", "model=grounded"))
 

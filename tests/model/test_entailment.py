@@ -12,7 +12,10 @@ from mc_latent import Example, InputError, load
 from mc_latent.data import sample_stories
 from mc_latent.features.canonical import canonical
 from mc_latent.model.entailment.judge import Judge
+from mc_latent.model.entailment.revisions import find_revision
+from mc_latent.model.entailment.stage import REVISION
 from mc_latent.scorers import collate
+from mc_latent.text.coreference.naming import with_names
 from tests.model.tiny_language_models import MAX_TOKENS, save_tiny_judge
 
 CPU = torch.device("cpu")
@@ -94,7 +97,9 @@ def test_the_score_is_the_tree_plus_the_verdict_on_what_was_read(tiny_grounded):
     [read], places = decision.read(0), tree.align(batch).places
     assert read
     assert set(decision.seen[0].nonzero()[:, 0].tolist()) <= set(places.flatten().tolist())
-    premise = " ".join(each.text for each in read)
+    [passage] = batch.documents[0]["passage"]
+    sentences = [passage.sentence_at(each.start) for each in read]
+    premise = " ".join(with_names(passage, sentences, [each.text for each in read]))
     pairs = [(premise, each.text) for each in batch.documents[0]["q∘a"]]
     verdicts = torch.from_numpy(by_transformers(stage.model, pairs))
     added = stage.weight * verdicts[:, :2] @ stage.term_weights[:2]
@@ -159,3 +164,38 @@ def test_a_saved_or_pickled_reader_answers_alike(tiny_grounded, tmp_path):
         np.testing.assert_allclose(
             [each.scores for each in again.predict(EXAMPLES)], expected, 1e-5
         )
+
+
+MOVED = "The fair is in Leeds. Tickets are free. It has moved to Hull instead. York is flooded."
+
+
+@pytest.mark.parametrize(
+    ("passage", "expected"),
+    [
+        (MOVED, (2, [0])),
+        (MOVED.replace("has moved to Hull instead", "is far from Hull"), None),
+        ("It has moved to Hull instead. The fair is in Leeds.", None),
+        (["The fair is in Leeds.", "It has moved to Hull instead."], None),
+    ],
+)
+def test_a_revision_follows_a_rival_in_the_same_source(tiny_grounded, passage, expected):
+    reader = tiny_grounded()
+    example = Example.from_sources(passage, "Where is the fair?", ["Hull", "Leeds", "York"])
+    assert find_revision(reader.model.first_decision(batch_of(reader, example)), 0) == expected
+
+
+@pytest.mark.slow
+def test_grounded_follows_a_correction_and_shows_it(grounded):
+    passage = "The concert is on Friday. Doors open early. Update: it has been postponed to Sunday."
+    found = grounded.answer(passage, "When is the concert?", ["Friday", "Sunday", "Monday"])
+    assert found.answer == "Sunday"
+    assert "postponed" in found.read[-1].text
+    assert REVISION in set(found.explain().table("features").feature)
+
+
+@pytest.mark.slow
+def test_an_option_that_is_not_judged_has_no_verdict_and_gives_no_lead(grounded):
+    found = grounded.answer(SHOP, "When did the shop shut?", ["at five", "at noon", "never"])
+    why = found.explain()
+    assert (found.index, [bool(each.verdict) for each in why.options]) == (0, [True, False, False])
+    assert why.table("features").query("feature == 'entailment model'").score.nunique() == 1

@@ -148,13 +148,38 @@ def test_corrections_take_or_are_named_and_spare_other_questions(name, request):
     close, absurd = runner_up(ranked[0]), runner_up(ranked[-1])
     before = [each.index for each in reader.predict(TRAIN)]
     with pytest.warns(UserWarning, match=r"1 of 2 corrections did not take: .* \(answer\)"):
-        reader.fit([close, absurd])
+        reader.fit([close, absurd], only=["scorers"])
     assert reader.not_learnt == [absurd]
     assert reader.curve[-1]["mistakes"] == 0.5
     taught = next(reader.predict([close]))
     assert taught.index == close.answer
     assert lead(taught) < lead(ranked[-1]) / 20
     assert np.not_equal(before, [each.index for each in reader.predict(TRAIN)]).sum() <= 3
+
+
+def test_what_the_weights_cannot_afford_is_remembered_shown_and_saved(structured, tmp_path):
+    passage = "Mia bought a red kite at the shop. Her brother has a drum. It rained."
+    options, start = ["a red kite", "a drum", "a hat"], passage.index("Her")
+    lesson = Example(passage, "What did Mia buy at the shop?", options, 1, evidence=((start, 50),))
+    reader = deepcopy(structured)
+    before = [each.scores for each in reader.predict(TRAIN)]
+    assert not reader.fit([lesson]).not_learnt
+    reader.save(tmp_path)
+    for each in reader, load(tmp_path):
+        found = each.answer(f"It was May. {passage}", "What does Mia buy in a shop?", options[::-1])
+        assert (found.answer, found.evidence[0].text) == ("a drum", "Her brother has a drum.")
+    why = found.explain()
+    assert why.scorers["corrections"]
+    assert why.turn_off("corrections").answer == why.forbid(3).answer == "a red kite"
+    other = reader.answer(passage, "What does her brother have?", options).explain()
+    assert "corrections" not in other.scorers
+    assert [each.scores for each in reader.predict(TRAIN)] == before
+
+
+def test_corrections_that_disagree_are_named(structured):
+    lessons = [replace(FEW[0], answer=answer) for answer in (0, 1)]
+    with pytest.warns(UserWarning, match="1 of 2 corrections did not take"):
+        assert len(deepcopy(structured).fit(lessons).not_learnt) == 1
 
 
 def test_a_correction_moves_the_evidence_although_the_answer_was_right():
@@ -239,14 +264,14 @@ def test_init_starts_from_a_models_scorers_weights_and_recipe(paper, structured)
     assert_same(load("wider").model.scorers["match"], structured.model.scorers["match"])
 
 
-@pytest.mark.slow
 def test_a_correction_takes_against_a_judge(tiny_grounded):
     reader = tiny_grounded()
     reader.model.temperature.fill_(2)
-    correction = runner_up(min(reader.predict(DEV[:4]), key=lead))
+    yes_or_no = replace(DEV[0], question="Did it rain?", options=("Yes", "No"), answer=None)
+    corrections = list(map(runner_up, reader.predict([DEV[1], yes_or_no])))
     judge = deepcopy(reader.model.stage.state_dict())
-    assert not reader.fit([correction]).not_learnt
-    assert next(reader.predict([correction])).index == correction.answer
+    assert not reader.fit(corrections).not_learnt
+    assert [each.index for each in reader.predict(corrections)] == [x.answer for x in corrections]
     torch.testing.assert_close(reader.model.stage.state_dict(), judge)
     (point,) = reader.fit(TRAIN[:4], epochs=1).curve
     wrong = [each.index != each.example.answer for each in reader.predict(TRAIN[:4])]

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from mc_latent.text.conllu import read_conllu
 from mc_latent.text.coreference import resolve_pronouns
+from mc_latent.text.coreference.naming import with_names
 from tests.text.trees import assert_well_formed
 
 # Model-written. A pronoun that should be resolved is followed by its referents.
@@ -64,3 +65,19 @@ def test_a_name_with_a_ligature_keeps_its_gender(annotator):
     assert [document.tokens[word].text for word in document.references[0].referents] == [
         "Ti\ufb00any"
     ]
+
+
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [
+        ([1], "Paul Ryan lost his hat."),
+        ([0, 1], "Paul Ryan met Laura. He lost his hat."),
+        ([2], "Laura's dog found the hat."),
+        ([3], '"I am glad," said Paul.'),
+    ],
+)
+def test_a_pronoun_is_named_once_if_its_referent_is_not_read(annotator, read, expected):
+    text = 'Paul Ryan met Laura. He lost his hat. Her dog found the hat. "I am glad," said Paul.'
+    document = resolve_pronouns(annotator.parse([text])[0])
+    sentences = [document.sentences[at] for at in read]
+    assert " ".join(with_names(document, sentences, document.read_together(sentences))) == expected

@@ -26,6 +26,7 @@ from mc_latent.features.table import Table
 from mc_latent.model.answerer import Answerer
 from mc_latent.model.decision import Answer, Decision
 from mc_latent.model.entailment.judge import LABELS
+from mc_latent.model.entailment.stage import EntailmentScorer
 from mc_latent.model.evidence import Evidence
 from mc_latent.model.model import Model
 from mc_latent.model.vote import VOTE
@@ -83,7 +84,7 @@ class _Run:
     ) -> None:
         self.example, self.edits, model = example, edits, _without(reader.model, edits.off)
         self.modules: dict[str, Any] = dict(reader.model.scorers.items())
-        self.modules |= {model.stage.name: model.stage} if model.stage else {}
+        self.modules |= {each.name: each for each in (model.stage, model.corrections) if each}
         ordered, self.places = canonical(example)
         ordered, self.question, self.sentences = _annotated(reader, ordered, parsed, edits)
         kept = [sentence for sentence in self.sentences if sentence.status != "removed"]
@@ -96,7 +97,7 @@ class _Run:
         with torch.enable_grad():
             self.first = model.first_decision(tracked(batch))
 
-        decision = made or (model.stage.revise(self.first) if model.stage else self.first)
+        decision = made or model.revise(self.first)
         self.scale = 1.0 if decision.scale is None else decision.scale.item()
         self.anchors = self.places
         if decision.anchors is not None:
@@ -118,8 +119,9 @@ class _Run:
         found: dict[str, Any] = {}
         before = self.first.support[0, place]
         if decision.verdicts is not None and decision.hypotheses:
-            if statement := decision.hypotheses[0].get(place):
-                verdict = dict(zip(LABELS, decision.verdicts[0, place].tolist(), strict=True))
+            chances = decision.verdicts[0, place]
+            if (statement := decision.hypotheses[0].get(place)) and chances.isfinite().all():
+                verdict = dict(zip(LABELS, chances.tolist(), strict=True))
                 found = {"statement": statement, "verdict": verdict}
         elif not decision.support[0, place, : len(before)].allclose(before, atol=1e-3):
             # A language model with heads that point at evidence has put its own support there.
@@ -145,8 +147,8 @@ class _Run:
                 scores = weight * self.first.parts[name]
                 rows = contributions(module, scores, self.first.batch.features)
             features = [rows[anchor] for anchor in self.anchors]
-        elif name not in (*self.first.parts, *self.edits.off):
-            judges = (self.decision.judges or {}).items()
+        elif isinstance(module, EntailmentScorer) and name not in self.edits.off:
+            judges = [each for each in (self.decision.judges or {}).items() if each[1].any()]
             features = [
                 [Contribution("", judge, "judges", each[0, at].item()) for judge, each in judges]
                 for at in self.places
@@ -203,7 +205,7 @@ def _without(model: Model, off: frozenset[str]) -> Model:
         model.vote and VOTE not in off,
         voters={name: each for name, each in model.voters.items() if name not in off},
     )
-    edited.temperature = model.temperature
+    edited.temperature, edited.corrections = model.temperature, model.corrections
     return edited
 
 

@@ -50,7 +50,7 @@ class Decision:
     anchors: Tensor | None = None
     """[Q, O]: whose earlier parts each option takes: its own, unless it has no words to align."""
     verdicts: Tensor | None = None
-    """[Q, O, 3]: a judge's probabilities of its `LABELS`; NaN for an option about others."""
+    """[Q, O, 3]: a judge's probabilities of its `LABELS`; NaN where it did not judge."""
     hypotheses: tuple[dict[int, str], ...] = ()
     """For each question, by option: the statement that was judged."""
     judges: dict[str, Tensor] | None = None

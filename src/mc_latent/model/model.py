@@ -1,7 +1,7 @@
 """The sum of scorers (Equation 6), VOTE, and the language model's turn after both."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from mc_latent.features.batch import Batch
 from mc_latent.model.decision import Decision, total
 from mc_latent.model.entailment.stage import EntailmentScorer
 from mc_latent.model.language_model.stage import LanguageModelScorer
+from mc_latent.model.memory import Memory
 from mc_latent.model.vote import VOTE, vote
 from mc_latent.scorers import LinearPotential
 from mc_latent.scorers.catalog import Supplied, make_module, make_scorer
@@ -54,7 +55,7 @@ class Model(nn.Module):
         super().__init__()
         if not scorers:
             raise InputError("a model needs at least one scorer, also to guide a language model")
-        if taken := {VOTE, *_STAGES} & scorers.keys():
+        if taken := {VOTE, Memory.name, *_STAGES} & scorers.keys():
             raise InputError(f"a scorer cannot be named {taken.pop()!r}")
         if language_model and entailment:
             raise InputError("a model takes language_model or entailment, not both")
@@ -62,6 +63,7 @@ class Model(nn.Module):
         self.vote = vote
         self.voters = nn.ModuleDict(voters)
         self.language_model, self.entailment = language_model, entailment
+        self.corrections = Memory()
         self.recipe: dict[str, Any] = {}
         """How it was trained, which further training takes as its default."""
         self.register_buffer("temperature", torch.ones(()))
@@ -118,8 +120,20 @@ class Model(nn.Module):
 
     def decision(self, batch: Batch) -> Decision:
         """The scores, their parts and the evidence, from one pass of each scorer."""
-        decision = self.first_decision(batch)
-        return decision if self.stage is None else self.stage.revise(decision)
+        return self.revise(self.first_decision(batch))
+
+    def revise(self, first: Decision) -> Decision:
+        """After any second stage, and any corrections, whose evidence that stage also reads."""
+        if (recalled := self.corrections(first.batch)) is None:
+            return self.stage.revise(first) if self.stage else first
+        gains, evidence = (each.to(first.support) for each in recalled)
+
+        def pointed(each: Decision) -> Decision:
+            lead = each.support.amax(-1, keepdim=True) + 1
+            return replace(each, support=each.support + lead * evidence)
+
+        decision = pointed(self.stage.revise(pointed(first)) if self.stage else first)
+        return replace(decision, parts=decision.parts | {Memory.name: gains})
 
     def first_decision(self, batch: Batch) -> Decision:
         """The decision before any second stage."""

@@ -27,9 +27,9 @@ def snapshot(model: Model, extractor: Extractor, last: Snapshot | None) -> Snaps
     if sum(weight.numel() for weight in weights) > _MAX_COPIED_WEIGHTS:
         return Snapshot(model, extractor)
     if last and last.model is not model and last.extractor is extractor:
-        pairs = zip(weights, [*last.model.parameters(), *last.model.buffers()], strict=False)
+        former = [*last.model.parameters(), *last.model.buffers()]
         alike = all(view(model) == view(last.model) for view in (outline, attributes))
-        if alike and all(_same(*pair) for pair in pairs):
+        if alike and len(weights) == len(former) and all(map(_same, weights, former)):
             return last
     try:
         with torch.inference_mode(False):

@@ -17,6 +17,7 @@ from mc_latent.model.model import Model
 from mc_latent.reader.prediction import Prediction
 from mc_latent.reader.unsupported import lacking_support, unsupported_runs, word_signs
 from mc_latent.reader.verdict import Span, Verdict, distinct
+from mc_latent.text.coreference.naming import with_names
 from mc_latent.text.document import Document, Sentence
 
 BLANK = "_"
@@ -29,7 +30,6 @@ _SURE = 0.9
 _ON_TOPIC = 0.5
 """The share of a sentence's words that a source must have, to be read alone."""
 _MAX_READ_ALONE = 4
-_NAME_PARTS = ("compound", "flat", "amod", "det")
 
 
 class Decided(NamedTuple):
@@ -61,8 +61,9 @@ def check(model: Model, decide: Deciding, asked: Example, claim: Document) -> Ve
     text = Text(claim)
     sentences = [each for each in claim.sentences if any(text.terms[each.first : each.stop])]
     sentences = sentences or list(claim.sentences)
+    alone = (next(with_names(claim, [s], [claim.text[s.start : s.end]])) for s in sentences)
     with located("a sentence of the claim"):
-        examples = [replace(asked, options=(_standing_alone(text, s),) * 2) for s in sentences]
+        examples = [replace(asked, options=(" ".join(each.split()),) * 2) for each in alone]
     verdicts = []
     for sentence, heard in zip(sentences, hear(model, decide, examples), strict=True):
         verdict = _verdict(claim, sentence, heard)
@@ -139,36 +140,6 @@ def _with_disagreement(verdict: Verdict, heard: Heard, model: Model, decide: Dec
         read=distinct([*verdict.read, *(one for each in predictions for one in each.read)]),
         disagreement=labels,
     )
-
-
-def _standing_alone(claim: Text, sentence: Sentence) -> str:
-    """The sentence, with a name for each pronoun that points out of it."""
-    tokens, written, named = claim.tokens, [], set()
-    for word in range(sentence.first, sentence.stop):
-        token, referents = tokens[word], claim.referents.get(word, ())
-        written.append(" " * (word > sentence.first and token.start > tokens[word - 1].end))
-        if referents and min(referents) < sentence.first and referents not in named:
-            names = " and ".join(_name(claim, each) for each in referents)
-            written.append(names + "'s" * (token.tag == "PRP$"))
-            named.add(referents)
-        else:
-            written.append(token.text)
-    return "".join(written)
-
-
-def _name(claim: Text, head: int) -> str:
-    """A noun with the words beside it that make it a name, such as "the paper mill"."""
-    tokens, first, last = claim.tokens, head, head
-
-    def belongs(word: int) -> bool:
-        is_part = 0 <= word < len(tokens) and tokens[word].relation in _NAME_PARTS
-        return is_part and first <= tokens[word].head <= last
-
-    while belongs(first - 1):
-        first -= 1
-    while belongs(last + 1):
-        last += 1
-    return claim.document.text[tokens[first].start : tokens[last].end]
 
 
 def _as_written(

@@ -136,7 +136,8 @@ class Reader:
         Up to 32 questions are corrections to a trained model, unless a setting other than `only`
         or `use_evidence` asks for ordinary training. They get the smallest change that makes the
         answer right and the first evidence a marked sentence. One that would cost other questions
-        is left out, with a warning, and listed in `not_learnt`.
+        if the weights learnt it is remembered instead, for questions with the same words. Any that
+        still fails, as when two disagree, is named in a warning and in `not_learnt`.
 
         Args:
             train: Anything that `read_examples` takes. Marked evidence guides the alignments.

@@ -7,10 +7,12 @@ is over budget, the dearest correction is given up.
 
 Scores are in units of their spread among the anchors' options. A likelihood would let the model
 flatten all its scores cheaply, and then lose answers to the least noise.
+
+What is given up goes into the model's `Memory`, which no unlike question feels.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -24,7 +26,7 @@ from mc_latent.training.lessons import Lesson, Lessons
 from mc_latent.training.recipe import Recipe
 from mc_latent.training.trainer import evidence_loss, learned_weights
 
-_BUDGET = 0.03
+_BUDGET = 0.02
 """The mean square change that other questions' scores may be expected to suffer.
 
 It was chosen on MCTest's dev sets and the choosing half of the exams.
@@ -33,7 +35,7 @@ _LEAD = 0.03
 """What a corrected answer is made to lead by. A third of it is accepted."""
 _RIDGE = 0.1
 """Times the diagonal of JᵀJ, it stands in for the questions that no anchor resembles."""
-_ROUNDS = 20
+_ROUNDS, _MEMORY_ROUNDS = 20, 4
 _MAX_WEIGHTS = 100_000
 """The smallest tensors are changed, up to this many weights in all: never a whole encoder."""
 
@@ -53,16 +55,33 @@ class _Constraint(NamedTuple):
     bound: float
 
 
-@torch.enable_grad()
 def correct(
-    model: Model, questions: Sequence[Encoded], anchors: Sequence[Encoded], recipe: Recipe
+    model: Model,
+    questions: Sequence[Encoded],
+    anchors: Callable[[], Sequence[Encoded]],
+    recipe: Recipe,
 ) -> list[list[Fault]]:
-    """Change the model in place. Returns the faults at the start and after each round."""
+    """Change the model in place. Returns the faults at the start and after each round.
+
+    A second stage outweighs any change within the budget, so its model goes straight to the memory.
+    With `recipe.only`, nothing but those weights changes.
+    """
+    together = Lessons(questions, recipe)
+    lessons = [together.of([place], model.temperature)[0] for place in range(len(questions))]
+    if model.stage and not recipe.only:
+        rounds = [_faults(model, lessons)]
+    else:
+        rounds = _move_weights(model, lessons, anchors(), recipe)
+    return [*rounds, _remember(model, lessons)] if rounds[-1] and not recipe.only else rounds
+
+
+@torch.enable_grad()
+def _move_weights(
+    model: Model, lessons: Sequence[Lesson], anchors: Sequence[Encoded], recipe: Recipe
+) -> list[list[Fault]]:
     weights = sorted(learned_weights(model, recipe).values(), key=Tensor.numel)
     while len(weights) > 1 and sum(map(Tensor.numel, weights)) > _MAX_WEIGHTS:
         weights.pop()
-    together = Lessons(questions, recipe)
-    lessons = [together.of([place], model.temperature)[0] for place in range(len(questions))]
     solver, rounds = _Solver(model, anchors, weights), []
     while True:
         faults: dict[Fault, None] = {}
@@ -78,6 +97,35 @@ def correct(
         if not new or len(rounds) > _ROUNDS:
             return rounds
         solver.meet(new)
+
+
+@torch.no_grad()
+def _remember(model: Model, lessons: Sequence[Lesson]) -> list[Fault]:
+    """Put the corrections that still fail in the model's memory. Returns the faults that stay.
+
+    Each answer is made to lead by one unit of log-odds, so that it survives a light rewording.
+    """
+    memory, entries = model.corrections, dict[int, int]()
+    for _ in range(_MEMORY_ROUNDS):
+        if not (failing := {each.place for each in _faults(model, lessons)}):
+            return []
+        for place in sorted(failing):
+            lesson, answer = lessons[place], int(lessons[place].batch.answer)
+            if place not in entries:
+                support = model.first_decision(lesson.batch).support[0, answer]
+                marked = lesson.is_marked and bool(lesson.marked.any())
+                slot = (support.where(lesson.marked[0], -1) if marked else support).argmax()
+                entries[place] = memory.add(lesson.batch, int(slot), marked, model.temperature)
+            scores = model.decide(lesson.batch)[0]
+            shortfall = torch.cat([scores[:answer], scores[answer + 1 :]]).max() - scores[answer]
+            memory.values[entries[place], 0] += (shortfall + model.temperature).clamp(min=0)  # type: ignore[index]
+    return _faults(model, lessons)
+
+
+@torch.no_grad()
+def _faults(model: Model, lessons: Sequence[Lesson]) -> list[Fault]:
+    gaps = (gap for at, each in enumerate(lessons) for gap in _gaps(model, at, each, 1.0))
+    return list(dict.fromkeys(fault for fault, _, fails in gaps if fails))
 
 
 def _gaps(

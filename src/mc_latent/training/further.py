@@ -123,14 +123,14 @@ def _correct(
     extractor: Extractor,
     cached: bool,
 ) -> Outcome:
-    try:
-        anchors = anchor_questions(extractor, cached)
-    except InputError:  # Stored parses and score files know only the user's own texts.
-        anchors = [*train.encoded, *(dev.encoded if dev else ())]
+    def anchors() -> list[Encoded]:
+        try:
+            return anchor_questions(extractor, cached)
+        except InputError:  # Stored parses and score files know only the user's own texts.
+            return [*train.encoded, *(dev.encoded if dev else ())]
+
     rounds = correct(model, train.encoded, anchors, recipe)
     cause = "no change was found that makes them right and spares other questions"
-    if model.stage:
-        cause += f", and its {model.stage.name.replace('_', ' ')} is not trained"
     if dev and dev.accuracies([model])[0] < dev.accuracies([start])[0]:
         model.load_state_dict(start.state_dict())
         rounds.append(rounds[0])

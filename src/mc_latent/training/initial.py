@@ -83,6 +83,7 @@ def _take_weights(model: Model, start: Model) -> None:
                 f"init: its weights do not fit the model's settings: {cause}"
             ) from error
     model.temperature.copy_(start.temperature)
+    model.corrections.load_state_dict(start.corrections.state_dict())
     if model.stage and type(start.stage) is type(model.stage):
         model.stage.load_state_dict(start.stage.state_dict())
 

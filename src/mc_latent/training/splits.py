@@ -33,7 +33,9 @@ def encode(
 def score_questions(models: Sequence[Model], questions: Sequence[Encoded]) -> list[np.ndarray]:
     """Each question's [models, options] final scores."""
     like, linear = models[0].temperature, list(map(LinearModel.of, models))
-    is_sum = not any(model.stage or model.vote for model in models)
+    is_sum = not any(
+        model.stage or model.vote or model.corrections.state_dict() for model in models
+    )
     if is_sum and all(each and each.form == linear[0].form for each in linear):  # type: ignore[union-attr]
         packed = pack(linear[0].form, questions)  # type: ignore[union-attr]
         blocks = [torch.from_numpy(np.stack([x.scores(packed) for x in linear if x], 1)).to(like)]

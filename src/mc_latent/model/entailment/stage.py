@@ -15,9 +15,10 @@ from mc_latent.features.cache import Cache
 from mc_latent.features.language_model.attention import support_by_attention
 from mc_latent.features.language_model.pretrained import Pretrained, pretrained
 from mc_latent.model.decision import Decision
-from mc_latent.model.entailment.judge import LABELS, Judge, shared_judge
+from mc_latent.model.entailment.judge import CONTRADICTED, LABELS, SUPPORTED, Judge, shared_judge
+from mc_latent.model.entailment.revisions import Revision, find_revision
 from mc_latent.model.entailment.roles import Roles, roles_of
-from mc_latent.model.entailment.terms import OF_SECOND, TERMS, Judgement, terms
+from mc_latent.model.entailment.terms import OF_REVISION, OF_SECOND, TERMS, Judgement, terms
 from mc_latent.model.language_model.answerability import NO_EVIDENCE_BELOW, covered, signs
 from mc_latent.model.language_model.excerpts import (
     aligned_order,
@@ -27,14 +28,19 @@ from mc_latent.model.language_model.excerpts import (
     within_budget,
 )
 from mc_latent.model.language_model.listing import USUAL_ABSTENTION, full_listing
+from mc_latent.text.coreference.naming import with_names
 from mc_latent.text.normalization import normalize
 from mc_latent.text.pretrained import Precision
 
 DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+REVISION = "a later correction, read alone"
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _ANSWERABILITY = (-1.33, -0.31, 1.01, 5.56, 1.29, 0.83, 0.39)
+_LIVE_CHANCE, _LIVE_GAP, _SETTLED = 0.05, 2.0, 0.5
+"""An option is live from this probability under the second judge, or within this of the best score.
+The rest are judged too, unless a live one is supported with the third."""
 _PAIR_MARKS = 4
 """The special tokens around a premise and a hypothesis: RoBERTa's and BART's are the most."""
 
@@ -51,6 +57,8 @@ class EntailmentScorer(nn.Module):
         sentences: For a claim or a yes/no question, the alignment's runners-up are read too, up
             to so many sentences in all.
         tokens: The most tokens that are read, though the best sentence may take all the room.
+        judge_all: Also judge the options that the scorers and the second judge both rule out, when
+            the entailment model supports their choice. It takes longer, and seldom matters.
         precision: By default bfloat16 where the chip has it, and otherwise float32.
     """
 
@@ -69,11 +77,12 @@ class EntailmentScorer(nn.Module):
         second_judge: _Name | None = None,
         sentences: _Count = 5,
         tokens: _Count = 200,
+        judge_all: bool = False,
         precision: Precision = "auto",
     ) -> None:
         super().__init__()
         self.model, self.second_judge, self.precision = model, second_judge, precision
-        self.sentences, self.tokens = sentences, tokens
+        self.sentences, self.tokens, self.judge_all = sentences, tokens, judge_all
         self.cache: Cache | None = None
         """Where to keep the judges' scores. Only training sets it."""
         self.register_buffer("weight", torch.empty(()))
@@ -116,9 +125,9 @@ class EntailmentScorer(nn.Module):
             found = self.signs(decision, row, judgement, scores)
             answerable[row] = float(expit(self.answerability.numpy(force=True) @ found))
         like, device = decision.support, decision.support.device
-        judges = {"entailment model": added[..., ~OF_SECOND].sum(-1).to(like)}
-        if self.second_judge:
-            judges["language model"] = added[..., OF_SECOND].sum(-1).to(like)
+        columns = {"entailment model": ~OF_SECOND & ~OF_REVISION, REVISION: OF_REVISION}
+        columns |= {"language model": OF_SECOND} if self.second_judge else {}
+        judges = {name: added[..., own].sum(-1).to(like) for name, own in columns.items()}
         anchors, seen, answerable = anchors.to(device), seen.to(device), answerable.to(device)
         # Words always align somewhere, even where nothing bears on the question.
         shown = seen & (answerable >= NO_EVIDENCE_BELOW)[:, None]
@@ -138,7 +147,7 @@ class EntailmentScorer(nn.Module):
     def judgements(self, decision: Decision) -> list[Judgement]:
         """One for each question."""
         judge = partial(self.judge.judge, cache=self.cache)
-        second, found, listings, prompts = self._second(), [], [], {}
+        second, found, premises, listings, prompts = self._second(), [], [], [], {}
         for row, documents in enumerate(decision.batch.documents):
             roles, count = roles_of(documents, judge), len(documents["a"])
             example = decision.batch.examples[row]
@@ -148,12 +157,18 @@ class EntailmentScorer(nn.Module):
                 listings.append(full_listing(example.options, len(second.prompter.labels)))
                 bare = second.prompter.prompt("", question, listings[-1].lines)
                 room = min(room, room_for(example, second.files, len(bare.tokens)))
-            texts = self._excerpts(decision, row, roles, room)
-            premise, verdicts = " ".join(texts.values()), np.full((count, len(LABELS)), np.nan)
-            verdicts[list(roles.stating)] = judge([(premise, h) for h in roles.stating.values()])
+            revision = None if roles.labels else find_revision(decision, row)
+            texts = self._excerpts(decision, row, roles, room, revision)
+            premises.append(" ".join(texts.values()))
+            unjudged = np.full((count, len(LABELS)), np.nan)
             found.append(
-                Judgement(roles, list(texts), verdicts, np.zeros(count), covered(documents))
+                Judgement(roles, list(texts), unjudged, np.zeros(count), covered(documents))
             )
+            if revision and revision.slot in texts:
+                denied = np.nan_to_num(np.exp(self._verdicts(found[row], texts[revision.slot])))
+                denied = denied[:, CONTRADICTED]
+                revised = denied * (1 - denied[revision.options].min())
+                found[row] = replace(found[row], revised=revised)
             if second and len(set(example.options)) > 1:
                 prompts[row] = second.prompt(list(texts.values()), question, listings[-1].lines)
         readings = second.read(list(prompts.values()), self.cache) if second else []
@@ -167,14 +182,34 @@ class EntailmentScorer(nn.Module):
                 own = decision.support[row, : len(letters), slots].numpy(force=True)
                 support = support_by_attention(attention, listing.places, prompt.sentences, own)
                 found[row] = replace(found[row], attended=support)
-        return found
+        rows = zip(found, premises, decision.scores.numpy(force=True), strict=True)
+        return [self._judged(*each) for each in rows]
+
+    def _judged(self, judgement: Judgement, premise: str, first: np.ndarray) -> Judgement:
+        """With its verdicts: on the live options, and on all unless one of those is supported."""
+        roles, first = judgement.roles, first[: len(judgement.letters)]
+        if not (self.judge_all or roles.about or roles.labels) and judgement.revised is None:
+            live = (np.exp(judgement.letters) >= _LIVE_CHANCE) | (first >= first.max() - _LIVE_GAP)
+            verdicts = self._verdicts(judgement, premise, live)
+            if np.exp(verdicts[live, SUPPORTED]).max() >= _SETTLED:
+                return replace(judgement, verdicts=verdicts)
+        return replace(judgement, verdicts=self._verdicts(judgement, premise))
+
+    def _verdicts(
+        self, judgement: Judgement, premise: str, wanted: np.ndarray | None = None
+    ) -> np.ndarray:
+        """[O, 3], NaN where an option states nothing or is not `wanted`."""
+        stating, verdicts = judgement.roles.stating, judgement.verdicts.copy()
+        asked = [at for at in stating if wanted is None or wanted[at]]
+        verdicts[asked] = self.judge.judge([(premise, stating[at]) for at in asked], self.cache)
+        return verdicts
 
     @staticmethod
     def signs(
         decision: Decision, row: int, judgement: Judgement, scores: Sequence[float]
     ) -> list[float]:
         """What `answerability` weighs: `hybrid`'s signs, and the verdict on the best statement."""
-        best = max(judgement.roles.stating, key=scores.__getitem__)
+        best = max(np.flatnonzero(judgement.support > -np.inf), key=scores.__getitem__)
         abstention = USUAL_ABSTENTION if judgement.abstention is None else judgement.abstention
         supported, contradicted, _ = np.exp(judgement.verdicts[best])
         # A contradiction settles a claim as well as support does.
@@ -193,7 +228,9 @@ class EntailmentScorer(nn.Module):
     def _needed(self, roles: Roles) -> int:
         return max(map(self.judge.count, roles.stating.values())) + _PAIR_MARKS
 
-    def _excerpts(self, decision: Decision, row: int, roles: Roles, room: int) -> dict[int, str]:
+    def _excerpts(
+        self, decision: Decision, row: int, roles: Roles, room: int, revision: Revision | None
+    ) -> dict[int, str]:
         """The sentences to read, by slot, in the passage's order."""
         stating, [passage] = list(roles.stating), decision.batch.documents[row]["passage"]
         scores, support = decision.scores[row, stating], decision.support[row, stating]
@@ -204,12 +241,15 @@ class EntailmentScorer(nn.Module):
         ):
             further = runners_up(alignment.max_marginals[row, stating].numpy(force=True))
             order = list(dict.fromkeys([*order, *further]))[: max(len(order), self.sentences)]
+        if revision:
+            order = list(dict.fromkeys([*order[:1], revision.slot, *order]))
         starts = decision.batch.sentences[row, :, 0].tolist()
         sentences = {slot: passage.sentence_at(starts[slot]) for slot in order}
         lengths = {slot: self.judge.count(passage.as_read(sentences[slot])) for slot in order}
         slots = within_budget(order, lengths, min(self.tokens, room))
-        while True:  # Sources are named in the premise, which takes room too.
-            texts = passage.read_together([sentences[slot] for slot in sorted(slots)])
+        while True:  # Sources and pronouns are named in the premise, which takes room too.
+            read = [sentences[slot] for slot in sorted(slots)]
+            texts = list(with_names(passage, read, passage.read_together(read)))
             if len(slots) < 2 or self.judge.count(" ".join(texts)) <= room:
                 break
             slots.pop()

@@ -21,9 +21,11 @@ TERMS = {
     "denial, second": 7.59,
     "all": 3.94,
     "all, support": 11.22,
+    "revised": -30.0,
 }
 """With the weights that `benchmarks/fit_grounded.py` gives. "second" is the second judge."""
 OF_SECOND = np.array([name.endswith("second") for name in TERMS])
+OF_REVISION = np.array([name == "revised" for name in TERMS])
 
 _COLUMN = {name: at for at, name in enumerate(TERMS)}
 _SURE = 3.0
@@ -41,7 +43,7 @@ class Judgement:
     slots: list[int]
     """The sentences that they read, in order."""
     verdicts: np.ndarray
-    """[O, 3]: log-probabilities of the `LABELS`. NaN where an option states nothing to judge."""
+    """[O, 3]: log-probabilities of the `LABELS`. NaN where an option was not judged."""
     letters: np.ndarray
     """[O]: the second judge's log-probabilities; zeros without one."""
     covered: float = 1.0
@@ -50,6 +52,8 @@ class Judgement:
     """Its log-odds of "not enough information"."""
     attended: np.ndarray | None = None
     """[O, slots]: the alignment's support, weighed again by where the second judge looked."""
+    revised: np.ndarray | None = None
+    """[O]: the probability that a later sentence, read alone, puts another option in its place."""
 
     @property
     def support(self) -> np.ndarray:
@@ -79,10 +83,12 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
             values[at] = _row({"claim": logsumexp(verdicts[at, labels]), "second": letters[at]})
         return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
     for at in roles.stating:
-        supported, contradicted, _ = verdicts[at]
-        values[at] = _row(
-            {"support": supported, "contradiction": contradicted, "second": letters[at]}
-        )
+        # One that was too far behind to be judged gains nothing on the leader, and loses nothing.
+        heard = np.nanargmax(verdicts[:, SUPPORTED]) if np.isnan(verdicts[at, 0]) else at
+        supported, contradicted, _ = verdicts[heard]
+        revised = 0 if judgement.revised is None else judgement.revised[at]
+        named = {"support": supported, "contradiction": contradicted, "revised": revised}
+        values[at] = _row(named | {"second": letters[at]})
     own, support = values.copy(), judgement.support.clip(-_SURE, _SURE)
     totals = first + own @ weights
     for at, (kind, others) in roles.about.items():
