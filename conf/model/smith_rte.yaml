@@ -8,8 +8,8 @@ defaults:
 model:
   scorers: [smith, entailment]
   settings:
-    smith:  # A twentieth of their MC500 weights: the same answers, on the scale of log-odds.
-      windows: 0.05
-      whole_story: 0.3
-      two_sentences: 0.05
-      distance: 0.55
+    smith:  # A fifth of their MC500 weights: the same answers, and the judge's weight lies in 0..1.
+      windows: 0.2
+      whole_story: 1.2
+      two_sentences: 0.2
+      distance: 2.2

@@ -40,3 +40,17 @@ def test_a_stamp_changes_with_the_values():
     x = torch.ones(2)
     before = internals.stamp(x)
     assert internals.stamp(x) == before != internals.stamp(x.add_(1))
+
+
+@pytest.mark.parametrize("kind", ["forward", "forward_pre", "full_backward", "full_backward_pre"])
+def test_each_kind_of_hook_is_noticed(kind):
+    module = torch.nn.Identity()
+    with getattr(module, f"register_{kind}_hook")(print):
+        assert internals.has_hooks(module)
+    assert not internals.has_hooks(module)
+
+
+def test_the_default_for_validation_is_read():
+    for wanted in False, True:
+        torch.distributions.Distribution.set_default_validate_args(wanted)
+        assert internals.validates_by_default() is wanted

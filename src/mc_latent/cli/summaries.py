@@ -5,17 +5,17 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-Results = Mapping[str, Any]
+Report = Mapping[str, Any]
 
 
-def show(results: Results, summary: Callable[[Results], Iterator[str]]) -> None:
+def show(results: Report, summary: Callable[[Report], Iterator[str]]) -> None:
     if sys.stdout.isatty():
         print(*summary(results), sep="\n")
     else:
         print(json.dumps(results, indent=2, ensure_ascii=False))
 
 
-def training_summary(metrics: Results) -> Iterator[str]:
+def training_summary(metrics: Report) -> Iterator[str]:
     graded, spread, seeds = metrics["accuracy"], metrics["spread"], len(metrics["seeds"])
     kinds = list(dict.fromkeys(kind for split in graded.values() for kind in split))
     rows = [["", "questions", *("accuracy" if kind == "all" else kind for kind in kinds)]]
@@ -29,7 +29,7 @@ def training_summary(metrics: Results) -> Iterator[str]:
     yield f"Saved in {metrics['output']}"
 
 
-def evaluation_summary(report: Results) -> Iterator[str]:
+def evaluation_summary(report: Report) -> Iterator[str]:
     kinds = dict(report["accuracy"])
     rows = [["", "questions", "accuracy"]]
     rows.append(["all", f"{report['questions']:,}", _percent(kinds.pop("all"))])
@@ -44,7 +44,7 @@ def evaluation_summary(report: Results) -> Iterator[str]:
         yield from (f"{name:<19}{text}" for name, text in details)
 
 
-def _trust(report: Results) -> Iterator[tuple[str, str]]:
+def _trust(report: Report) -> Iterator[tuple[str, str]]:
     if confidence := report.get("confidence"):
         yield "calibration error", f"{confidence['calibration_error']:.1f} points"
         yield "surest half", f"{confidence['accuracy_by_coverage']['50']:.1f}% right"
@@ -62,7 +62,7 @@ def _trust(report: Results) -> Iterator[tuple[str, str]]:
             yield name, text.format_map(evidence[key])
 
 
-def _versus(report: Results) -> Iterator[tuple[str, str]]:
+def _versus(report: Report) -> Iterator[tuple[str, str]]:
     if versus := report.get("versus"):
         yield "second system", f"{versus['accuracy']['all']:.1f}% right"
         interval = versus["interval"]

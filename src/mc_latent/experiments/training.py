@@ -12,9 +12,15 @@ from mc_latent.data.runs import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD
 from mc_latent.errors import InputError
 from mc_latent.experiments.answers import write_seed_scores
 from mc_latent.experiments.configs import settings_of
-from mc_latent.experiments.curves import curve_log
 from mc_latent.experiments.datasets import SPLITS, load_splits
-from mc_latent.experiments.run_folder import FEATURE_SET, RunFolder, claim, code_digest, digest
+from mc_latent.experiments.run_folder import (
+    FEATURE_SET,
+    RunFolder,
+    claim,
+    code_digest,
+    curve_log,
+    digest,
+)
 from mc_latent.experiments.settings import Settings
 from mc_latent.features.cache import Cache
 from mc_latent.features.extractor import Extractor

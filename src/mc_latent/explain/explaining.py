@@ -23,12 +23,12 @@ from mc_latent.features.extractor import Extractor, extracting
 from mc_latent.features.question import Question
 from mc_latent.features.question_classes import CLASSES, classify
 from mc_latent.features.table import Table
-from mc_latent.model.answerer import Answerer
 from mc_latent.model.decision import Answer, Decision
 from mc_latent.model.entailment.judge import LABELS
 from mc_latent.model.entailment.stage import EntailmentScorer
 from mc_latent.model.evidence import Evidence
 from mc_latent.model.model import Model
+from mc_latent.model.snapshot import Answerer
 from mc_latent.model.vote import VOTE
 from mc_latent.scorers.contract import infer
 from mc_latent.text.coreference import resolve_passage

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 REMAINDER = "remainder"
 """The name of the contribution that holds what the features leave of a score."""
 
@@ -34,7 +34,7 @@ class Word(Struct, frozen=True):
     frame: str = ""
     sentence: int | None = None
     """Its support; None for a word with no hidden variable."""
-    match: Span | None = None
+    match: Offsets | None = None
     """The offsets of the passage word that it matches there."""
     max_marginals: dict[int, float] = {}
     """By sentence: the scorer's best score with the word there, before any pin."""
@@ -72,7 +72,7 @@ class WordAlignment(Struct, frozen=True):
         return [word for word in self.words if word.sentence is not None]
 
     @property
-    def matches(self) -> set[Span]:
+    def matches(self) -> set[Offsets]:
         """The offsets of the passage words that its words match."""
         return {word.match for word in self.words if word.match and not word.unmatched}
 
@@ -129,5 +129,5 @@ class Option(Struct, frozen=True):
     """By sentence: where a language model looked, swayed a little by the scorers' support."""
 
     @property
-    def matches(self) -> set[Span]:
+    def matches(self) -> set[Offsets]:
         return {span for part in self.parts if part.support for span in part.support.matches}

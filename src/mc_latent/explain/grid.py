@@ -27,7 +27,7 @@ class Column(NamedTuple):
     note: str
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     """A sentence, and by column the shortfall of each word that could be there."""
 
     sentence: int
@@ -46,7 +46,7 @@ class Grid:
     support: WordAlignment
     numbers: Numbers
     columns: list[Column]
-    rows: list[Row]
+    rows: list[GridRow]
     left_out: int
     layout: ArcLayout
     """Its arcs run between columns."""
@@ -74,7 +74,7 @@ def make_grid(passage: MarkedText, support: WordAlignment, numbers: Numbers) -> 
     ranked = sorted(cells, key=lambda n: (n not in used, min(cells[n].values())))
     shown = max(_OPEN_ROWS, len(used) + 2)
     kept = ranked[: max(_MAX_ROWS, shown)]
-    rows = [Row(n, cells[n], n in ranked[:shown]) for n in sorted(kept)]
+    rows = [GridRow(n, cells[n], n in ranked[:shown]) for n in sorted(kept)]
     return Grid(
         passage, support, numbers, columns, rows, len(ranked) - len(kept), lay_out(needed, arcs)
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from mc_latent.explain.facts import Pronoun, Sentence, Span
+from mc_latent.explain.facts import Offsets, Pronoun, Sentence
 from mc_latent.explain.formatting import graphemes
 
 
@@ -26,13 +26,13 @@ class MarkedText:
     text: str
     sentences: Sequence[Sentence]
     pronouns: Sequence[Pronoun] = ()
-    gold: Sequence[Span] = ()
+    gold: Sequence[Offsets] = ()
 
     def sentence(self, number: int) -> str:
         sentence = self.sentences[number - 1]
         return self.text[sentence.start : sentence.end]
 
-    def whole(self, number: int, span: Span) -> Span:
+    def whole(self, number: int, span: Offsets) -> Offsets:
         """The part of a span that lies in the sentence, widened so as to split no grapheme."""
         sentence, text = self.sentences[number - 1], self.sentence(number)
         start, end = max(span[0], sentence.start), min(span[1], sentence.end)
@@ -41,11 +41,11 @@ class MarkedText:
         edges = list(accumulate(map(len, graphemes(text)), initial=sentence.start))
         return edges[bisect_right(edges, start) - 1], edges[bisect_left(edges, end)]
 
-    def pieces(self, number: int, matched: Collection[Span] = ()) -> list[Piece]:
+    def pieces(self, number: int, matched: Collection[Offsets] = ()) -> list[Piece]:
         """Their texts join to give the sentence."""
         sentence = self.sentences[number - 1]
 
-        def within(spans: Iterable[Span]) -> list[Span]:
+        def within(spans: Iterable[Offsets]) -> list[Offsets]:
             near = (span for span in spans if span[0] < sentence.end and sentence.start < span[1])
             return [self.whole(number, span) for span in near]
 

@@ -11,7 +11,7 @@ from mc_latent.errors import InputError
 from mc_latent.explain.facts import Part, WordAlignment
 from mc_latent.explain.findings import Findings
 
-Rows = Iterator[tuple[Any, ...]]
+Cells = Iterator[tuple[Any, ...]]
 
 
 def _parts(why: Findings) -> Iterator[tuple[str, Part]]:
@@ -25,24 +25,24 @@ def _supports(why: Findings) -> Iterator[tuple[str, str, WordAlignment]]:
         yield from ((letter, *each) for each in why.supports(letter).items())
 
 
-def _options(why: Findings) -> Rows:
+def _options(why: Findings) -> Cells:
     for n, option in enumerate(why.options):
         right = n in why.example.right_options if why.example.right_options else None
         numbers = option.score, option.probability
         yield LETTERS[n], option.text, *numbers, n == why.index, right, option.evidence
 
 
-def _scorers(why: Findings) -> Rows:
+def _scorers(why: Findings) -> Cells:
     return ((letter, part.scorer, part.score) for letter, part in _parts(why))
 
 
-def _features(why: Findings) -> Rows:
+def _features(why: Findings) -> Cells:
     for letter, part in _parts(why):
         rows = list(map(astuple, part.features)) or [("", part.scorer, "", part.score, "")]
         yield from ((letter, part.scorer, *row) for row in rows)
 
 
-def _alignments(why: Findings) -> Rows:
+def _alignments(why: Findings) -> Cells:
     for letter, scorer, support in _supports(why):
         for position, word in enumerate(support.words):
             if word.sentence is not None:
@@ -51,14 +51,14 @@ def _alignments(why: Findings) -> Rows:
                 yield letter, scorer, position, word.text, word.frame or None, *place
 
 
-def _arcs(why: Findings) -> Rows:
+def _arcs(why: Findings) -> Cells:
     for letter, scorer, support in _supports(why):
         for arc in support.arcs:
             head, dependent = support.words[arc.head], support.words[arc.dependent]
             yield letter, scorer, arc.dependent, dependent.text, head.text, arc.label, arc.share
 
 
-def _max_marginals(why: Findings) -> Rows:
+def _max_marginals(why: Findings) -> Cells:
     for letter, scorer, support in _supports(why):
         for (position, sentence), shortfall in support.shortfalls.items():
             word = support.words[position]
@@ -66,7 +66,7 @@ def _max_marginals(why: Findings) -> Rows:
             yield letter, scorer, position, word.text, sentence, score, shortfall
 
 
-def _sentences(why: Findings) -> Rows:
+def _sentences(why: Findings) -> Cells:
     gold, read = set(why.gold), set(why.read)
     for each in why.sentences:
         number = each.number
@@ -79,12 +79,12 @@ def _sentences(why: Findings) -> Rows:
         )
 
 
-def _verdicts(why: Findings) -> Rows:
+def _verdicts(why: Findings) -> Cells:
     for letter, option in zip(LETTERS, why.options, strict=False):
         yield from ((letter, option.statement, *each) for each in option.verdict.items())
 
 
-def _attention(why: Findings) -> Rows:
+def _attention(why: Findings) -> Cells:
     for letter, option in zip(LETTERS, why.options, strict=False):
         yield from ((letter, *each) for each in option.attention.items())
 

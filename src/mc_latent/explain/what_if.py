@@ -14,8 +14,8 @@ from mc_latent.explain.calls import Call, aligned_words, as_python, named, refus
 from mc_latent.explain.edits import Edits
 from mc_latent.explain.explaining import explain
 from mc_latent.explain.explanation import Explanation
-from mc_latent.model.answerer import Answerer
 from mc_latent.model.decision import Decision
+from mc_latent.model.snapshot import Answerer
 from mc_latent.text.document import Document
 
 MAX_RANK = 1000

@@ -18,7 +18,7 @@ MAX_SENTENCES = 80
 _NEIGHBOURS = 0.6 ** np.abs(np.arange(-6, 7))
 """What a sentence gains from matches up to six sentences away, by when it is under 5%."""
 
-Span = Literal["q", "a", "q∘a"]
+TextKind = Literal["q", "a", "q∘a"]
 
 
 class Question:
@@ -43,7 +43,7 @@ class Question:
     def hypotheses(self) -> list[Text]:
         return [Text(resolve_pronouns(statement.document)) for statement in self.statements]
 
-    def texts(self, span: Span) -> list[Text]:
+    def texts(self, span: TextKind) -> list[Text]:
         """One text per option, or the one question."""
         if span == "q∘a":
             return self.hypotheses

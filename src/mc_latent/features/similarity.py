@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from mc_latent.features.passage import FAR, Passage, embed, remembered
-from mc_latent.features.question import Question, Span
+from mc_latent.features.question import Question, TextKind
 from mc_latent.features.terms import Items, Text, bigrams, edge_bigrams, edges, trigrams, unigrams
 
 WINDOW_SIZES = np.arange(2, 31)
@@ -20,7 +20,7 @@ _EXTENTS: dict[Items, int] = {bigrams: 2, trigrams: 3}
 class Overlap:
     """How many distinct items a span shares with parts of the passage."""
 
-    def __init__(self, question: Question, span: Span, kinds: tuple[Items, ...]) -> None:
+    def __init__(self, question: Question, span: TextKind, kinds: tuple[Items, ...]) -> None:
         self._question = question
         self._texts = question.texts(span)
         passage = question.passage
@@ -140,7 +140,7 @@ def _windows_holding(starts: list[int], extent: int, size: int, length: int) -> 
 class Cosine:
     """The cosine between a span's summed word vectors and those of parts of the passage."""
 
-    def __init__(self, question: Question, span: Span) -> None:
+    def __init__(self, question: Question, span: TextKind) -> None:
         self._question = question
         self._texts = question.texts(span)
         vectors = question.passage.vectors
@@ -226,20 +226,20 @@ def _window_directions(passage: Passage, size: int) -> np.ndarray:
 
 
 @remembered
-def overlap(question: Question, span: Span, *kinds: Items) -> Overlap:
+def overlap(question: Question, span: TextKind, *kinds: Items) -> Overlap:
     return Overlap(question, span, kinds)
 
 
-def lex(question: Question, span: Span) -> Overlap:
+def lex(question: Question, span: TextKind) -> Overlap:
     """Shared unigrams, bigrams and trigrams."""
     return overlap(question, span, unigrams, bigrams, trigrams)
 
 
-def dep(question: Question, span: Span) -> Overlap:
+def dep(question: Question, span: TextKind) -> Overlap:
     """Shared dependency edges, and shared pairs of connected edges."""
     return overlap(question, span, edges, edge_bigrams)
 
 
 @remembered
-def cos(question: Question, span: Span) -> Cosine:
+def cos(question: Question, span: TextKind) -> Cosine:
     return Cosine(question, span)

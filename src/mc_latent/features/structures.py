@@ -13,7 +13,7 @@ from mc_latent.features.candidates import Candidates, Matches, occurrences
 from mc_latent.features.inputs import Input
 from mc_latent.features.padding import pad
 from mc_latent.features.passage import Passage, remembered
-from mc_latent.features.question import Question, Span
+from mc_latent.features.question import Question, TextKind
 from mc_latent.features.similarity import lex
 from mc_latent.features.terms import Text
 from mc_latent.text.frames import find_frames
@@ -46,7 +46,7 @@ class Structure(Input):
     """A way to lay out hidden variables. Its name is its key in a batch."""
 
     name: str
-    span: Span | None
+    span: TextKind | None
     """The text whose words are aligned; None if the variables belong to no word."""
     extract: Callable[[Question], Variables]
     version: str | Callable[[], str] = ""
@@ -58,7 +58,7 @@ class Structure(Input):
         return [str(self.span)], [self.extract]
 
 
-def word_trees(question: Question, span: Span, similarity: float | None = None) -> Variables:
+def word_trees(question: Question, span: TextKind, similarity: float | None = None) -> Variables:
     """The span's dependency tree, with a state for each match of each content word.
 
     With `similarity`, words whose vectors have at least that cosine count too (footnote 2).
@@ -67,7 +67,7 @@ def word_trees(question: Question, span: Span, similarity: float | None = None) 
 
 
 @remembered
-def _word_trees(question: Question, span: Span, candidates: Candidates) -> Variables:
+def _word_trees(question: Question, span: TextKind, candidates: Candidates) -> Variables:
     """A word with no candidate is left out, and its children go to its nearest kept ancestor."""
     texts = question.texts(span)
     trees = [
@@ -90,7 +90,9 @@ def _word_trees(question: Question, span: Span, candidates: Candidates) -> Varia
     return Variables(heads, words, sentences, tokens, np.array(size))
 
 
-def _tree_of(span: Span, candidates: Candidates, similarity: Any, question: Question) -> Variables:
+def _tree_of(
+    span: TextKind, candidates: Candidates, similarity: Any, question: Question
+) -> Variables:
     """`similarity` is bound only so that the cache sees whose function it is."""
     return _word_trees(question, span, candidates)
 
@@ -156,7 +158,7 @@ def stack_options(trees: Sequence[Variables]) -> Variables:
 
 
 @remembered
-def trigger_tuples(question: Question, span: Span) -> Variables:
+def trigger_tuples(question: Question, span: TextKind) -> Variables:
     """One variable whose states are all the ways to give each trigger a candidate sentence."""
     return stack_options([_trigger_tuples(question, text) for text in question.texts(span)])
 
@@ -166,7 +168,7 @@ def widened(name: str, similarity: float | None) -> str:
     return name if similarity is None else f"{name}, cosine from {similarity}"
 
 
-def word_tree(span: Span, candidates: Candidates | None = None) -> Structure:
+def word_tree(span: TextKind, candidates: Candidates | None = None) -> Structure:
     """The dependency tree of the question, each option or each hypothesis."""
     name = {"q": "question tree", "a": "answer tree", "q∘a": "hypothesis tree"}[span]
     if (candidates := candidates or Matches()) != Matches():
@@ -182,7 +184,7 @@ def _label(value: Any) -> str:
     return getattr(value, "__name__", type(value).__name__) if callable(value) else repr(value)
 
 
-def trigger_tuple(span: Span) -> Structure:
+def trigger_tuple(span: TextKind) -> Structure:
     name = "question frames" if span == "q" else "answer frames"
     return Structure(name, span, lambda question: trigger_tuples(question, span), arcs="frames")
 

@@ -15,9 +15,8 @@ from mc_latent.model.language_model.stage import LanguageModelScorer
 from mc_latent.model.memory import Memory
 from mc_latent.model.vote import VOTE, vote
 from mc_latent.scorers import LinearPotential
-from mc_latent.scorers.catalog import Supplied, make_module, make_scorer
+from mc_latent.scorers.catalog import Supplied, describe, make_module, make_scorer, present_settings
 from mc_latent.scorers.contract import infer, score
-from mc_latent.scorers.description import describe, present_settings
 from mc_latent.text.pretrained import pinned
 
 LANGUAGE_MODEL = LanguageModelScorer.name

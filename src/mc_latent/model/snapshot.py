@@ -1,13 +1,14 @@
-"""A model as it was when it answered, so that the weights that gave an answer explain it."""
+"""What explaining needs of a reader, and a copy of that as it was when it answered."""
 
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 
 from mc_latent.features.extractor import Extractor
 from mc_latent.model.model import Model
-from mc_latent.scorers.description import attributes, outline
+from mc_latent.scorers.catalog import attributes, outline
 
 _MAX_COPIED_WEIGHTS = 4_000_000
 """Past this, comparing them would slow every answer."""
@@ -40,3 +41,13 @@ def snapshot(model: Model, extractor: Extractor, last: Snapshot | None) -> Snaps
 
 def _same(first: torch.Tensor, second: torch.Tensor) -> bool:
     return (first.device, first.dtype) == (second.device, second.dtype) and first.equal(second)
+
+
+class Answerer(Protocol):
+    """A model, and the extractor that feeds it."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def extractor(self) -> Extractor: ...

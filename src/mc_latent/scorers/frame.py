@@ -7,7 +7,7 @@ from torch import nn
 from mc_latent.features.negation import Negation, with_negation
 from mc_latent.features.paper import triggers
 from mc_latent.features.paper.frame_arguments import argument_tuples, frame_arguments
-from mc_latent.features.question import Span
+from mc_latent.features.question import TextKind
 from mc_latent.features.structures import trigger_tuple
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential
@@ -25,7 +25,7 @@ class FrameScorer(LatentScorer):
     name = "frame"
     symbol = "h_f"
     description = "Finds a sentence for each event in the question, with its participants."
-    span: ClassVar[Span] = "q"
+    span: ClassVar[TextKind] = "q"
 
     def __init__(
         self, node: nn.Module | None = None, *, arguments: bool = False, negation: Negation = False

@@ -8,7 +8,7 @@ from mc_latent.errors import InputError
 from mc_latent.features.candidates import Candidates, Matches, Nearest, every_sentence
 from mc_latent.features.negation import Negation, with_negation
 from mc_latent.features.paper import NODE, PAIR, same_relation
-from mc_latent.features.question import Span
+from mc_latent.features.question import TextKind
 from mc_latent.features.structures import word_tree
 from mc_latent.scorers.latent import LatentScorer
 from mc_latent.scorers.potentials import LinearPotential, SumPotential
@@ -26,7 +26,7 @@ class _TreeScorer(LatentScorer):
     With `negation`, the features of sentences change sign when the question asks what is not so.
     """
 
-    span: ClassVar[Span]
+    span: ClassVar[TextKind]
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""All the private names of torch that inference needs. `test_internals.py` fails if one moves."""
+"""All the private names of torch that the package needs. `test_internals.py` fails if one moves."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,6 +41,17 @@ def stamp(tensor: Tensor | None) -> tuple | None:
         return None
     version = 0 if tensor.is_inference() else tensor._version
     return version, tensor.dtype, tensor.shape, tensor.is_cpu or tensor.device
+
+
+def has_hooks(module: nn.Module) -> bool:
+    """Whether calling it does more than its `forward`."""
+    before = module._forward_pre_hooks or module._backward_pre_hooks
+    return bool(before or module._forward_hooks or module._backward_hooks)
+
+
+def validates_by_default() -> bool:
+    """What `Distribution.set_default_validate_args` last set."""
+    return torch.distributions.Distribution._validate_args
 
 
 def scan(step: Callable, first: Tensor, rows: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:

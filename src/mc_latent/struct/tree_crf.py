@@ -9,7 +9,7 @@ from torch.distributions import Distribution, constraints, register_kl
 
 from mc_latent.errors import InputError
 from mc_latent.struct.general import quantities
-from mc_latent.struct.internals import no_torch_function
+from mc_latent.struct.internals import no_torch_function, validates_by_default
 from mc_latent.struct.potentials import Potentials
 from mc_latent.struct.schedule import Schedule
 from mc_latent.struct.shapes import common_shape
@@ -81,9 +81,7 @@ class TreeCRF(Distribution):
         self._potentials = Potentials(node, edge, Schedule.of(heads, mask))
         self._cache: dict[tuple[str, bool], Tensor] = {}
         super().__init__(self._potentials.batch_shape, node.shape[-2:-1], validate_args=False)
-        self._validate_args = (
-            Distribution._validate_args if validate_args is None else validate_args
-        )
+        self._validate_args = validates_by_default() if validate_args is None else validate_args
         if validate_args:
             self._potentials.refuse_nan()
 

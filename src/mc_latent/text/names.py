@@ -12,7 +12,7 @@ from mc_latent.text.document import Document, Token
 from mc_latent.text.lexicon import FUNCTION_WORDS
 from mc_latent.text.outline import Outline
 
-Parse = Callable[[Sequence[str]], list[Document]]
+ParseTexts = Callable[[Sequence[str]], list[Document]]
 
 # Each stand-in is as long as its word, which keeps the offsets.
 _NAMES = {
@@ -32,17 +32,17 @@ _NOUNS = ("NOUN", "PROPN")
 _OPENS_PHRASE = (*_NOUNS, "ADJ", "NUM")
 
 
-def parse_with_names(parse: Parse, texts: Sequence[str]) -> list[Document]:
+def parse_with_names(parse: ParseTexts, texts: Sequence[str]) -> list[Document]:
     """`parse(texts)`, with such names as proper nouns."""
     return mend_names(parse, parse(texts))
 
 
-def mend_names(parse: Parse, documents: Sequence[Document]) -> list[Document]:
+def mend_names(parse: ParseTexts, documents: Sequence[Document]) -> list[Document]:
     """The documents, with those that misread a name parsed again."""
     return [_reparsed(parse, each, _misread_names(each.tokens)) for each in documents]
 
 
-def _reparsed(parse: Parse, document: Document, names: Sequence[Token]) -> Document:
+def _reparsed(parse: ParseTexts, document: Document, names: Sequence[Token]) -> Document:
     if not names:
         return document
     if len(document.tokens) == 1:

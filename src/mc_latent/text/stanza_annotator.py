@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from mc_latent.errors import InputError, import_extra
-from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
+from mc_latent.text.conllu.words import ConlluWord, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Reference, Token
 from mc_latent.text.fingerprint import fingerprint
 from mc_latent.text.labels import universal_document
@@ -184,7 +184,7 @@ def _convert(
             for word, span in zip(token.words, spans, strict=True):
                 place = f"Stanza document, sentence {number}, word {word.id}"
                 labels = word.lemma, word.upos, word.xpos, word.feats, word.head, word.deprel
-                words.append(Word(place, span, *labels, token.ner))
+                words.append(ConlluWord(place, span, *labels, token.ner))
         firsts.append(len(tokens))
         tokens += sentence_tokens(words, len(tokens))
     document = universal_document(text, tokens, one_sentence=one_sentence, outline=outline)

@@ -16,6 +16,7 @@ from mc_latent.model.model import Model
 from mc_latent.optim import AveragedPerceptron
 from mc_latent.scorers import LatentScorer, LinearPotential, SumPotential
 from mc_latent.scorers.potentials import OptionScorer
+from mc_latent.struct.internals import has_hooks
 from mc_latent.struct.schedule import DEPTHS, Schedule
 from mc_latent.training.evidence import held_to_evidence
 
@@ -227,8 +228,7 @@ def _summands(potential: nn.Module | None) -> list:
 
 def _is(module: nn.Module, kind: type) -> bool:
     """Whether it scores with the methods of `kind` itself, and no hook steps in."""
-    hooked = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
-    return not hooked and all(
+    return not has_hooks(module) and all(
         getattr(getattr(module, name, None), "__func__", None) is getattr(kind, name)
         for name in _LINEAR_IF_UNCHANGED[kind]
     )

@@ -36,7 +36,7 @@ ENTAILMENT_WEIGHTS = {"mc160": 50.0, "mc500": 19.0}
 _MC500_WEIGHTS = {"windows": 1.0, "whole_story": 6.0, "two_sentences": 1.0, "distance": 11.0}
 _MC160_WEIGHTS = _MC500_WEIGHTS | {"whole_story": 1.0, "distance": 10.0}
 _RULES = ("coreference", "negation", "stemming")
-_TO_LOG_ODDS = 1 / 20
+_BESIDE_THE_JUDGE = 1 / 5
 """As in conf/model/smith_rte.yaml."""
 
 
@@ -64,7 +64,7 @@ def smith(row: str, corpus: str, scale: float = 1.0) -> Architecture:
 
 def smith_rte(corpus: str, settings: dict[str, dict[str, Any]]) -> Architecture:
     """The final system, with a pretrained entailment model in place of BIUTEE."""
-    final = smith("Final system", corpus, _TO_LOG_ODDS)
+    final = smith("Final system", corpus, _BESIDE_THE_JUDGE)
     return Architecture(("smith", "entailment"), settings=settings | final.settings)
 
 

@@ -25,7 +25,7 @@ _RECENT_LOOKS = 16
 """What-if edits ask about one question again and again."""
 
 
-class Reading(NamedTuple):
+class Output(NamedTuple):
     """What one pass over a prompt gives."""
 
     logits: np.ndarray
@@ -64,7 +64,7 @@ class Pretrained:
         lines = prompter.count_lines(question, options)
         return Prompt(prompt.tokens, list(map(prompter.length, sentences)), lines)
 
-    def read(self, prompts: Sequence[Prompt], cache: Cache | None = None) -> list[Reading]:
+    def read(self, prompts: Sequence[Prompt], cache: Cache | None = None) -> list[Output]:
         """With a `cache`, only what it lacks is computed."""
         keys = [cache and (self._identity, each, each.lines and self.heads) for each in prompts]
         rows: list[Any] = [cache and cache.get(key) for key in keys]
@@ -76,7 +76,7 @@ class Pretrained:
             with cache.writing():
                 for index in lacking:
                     cache.put(keys[index], rows[index])
-        return [Reading(*row) for row in rows]
+        return [Output(*row) for row in rows]
 
     @property
     def head_count(self) -> int:
@@ -117,7 +117,7 @@ class Pretrained:
         return min(rounded, self.max_tokens) if length <= self.max_tokens else rounded
 
     @torch.inference_mode()
-    def _run(self, prompts: Sequence[Prompt]) -> list[Reading]:
+    def _run(self, prompts: Sequence[Prompt]) -> list[Output]:
         gazes = [Gaze(prompt, self.heads) for prompt in prompts]
         if self._one_step:
             pairs = zip(prompts, gazes, strict=True)
@@ -127,7 +127,7 @@ class Pretrained:
             logits = self._forward([prompt.tokens for prompt in prompts])
         if not logits.isfinite().all():
             raise self.files.error("its scores are not finite")
-        return list(map(Reading, logits.numpy(), (gaze.attention() for gaze in gazes)))
+        return list(map(Output, logits.numpy(), (gaze.attention() for gaze in gazes)))
 
     def _forward(self, prompts: Sequence[list[int]]) -> Tensor:
         length = self._padded(len(prompts[0]))

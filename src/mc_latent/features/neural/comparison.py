@@ -55,7 +55,7 @@ class Places:
         return held[:, self.tokens]
 
 
-class Comparison:
+class Matching:
     """M words, taken from several texts, against the T places."""
 
     def __init__(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mc_latent.features.language_model.pretrained import Pretrained
-from mc_latent.features.neural.comparison import Comparison, Places
+from mc_latent.features.neural.comparison import Matching, Places
 from mc_latent.features.neural.encoder import Encoder, Phrase
 from mc_latent.features.neural.guide import guide_interest
 from mc_latent.features.padding import pad
@@ -47,9 +47,9 @@ class Lattice:
             [Phrase.whole(text) for text in (question.text, *texts)]
         )
         self.asked_words = question.text.content_words or [0]
-        self.asked = Comparison(places, [question.text], [self.asking_states], [self.asked_words])
+        self.asked = Matching(places, [question.text], [self.asking_states], [self.asked_words])
         self.by_option = list(map(_aligned_words, texts, question.statements))
-        self.matched = Comparison(places, texts, self.states, self.by_option)
+        self.matched = Matching(places, texts, self.states, self.by_option)
         counts = list(map(len, self.by_option))
         self.option = np.repeat(np.arange(len(texts)), counts)
         self.word = np.concatenate(self.by_option)

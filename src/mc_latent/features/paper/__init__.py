@@ -8,14 +8,14 @@ import numpy as np
 
 from mc_latent.features.padding import pad
 from mc_latent.features.paper.lexical import LEXICAL as LEXICAL
-from mc_latent.features.question import Question, Span
+from mc_latent.features.question import Question, TextKind
 from mc_latent.features.similarity import Cosine, Overlap, cos, dep, lex
 from mc_latent.features.structures import Structure, Variables, trigger_tuples, widened, word_trees
 from mc_latent.features.table import Feature, Table
 
-Operator = Callable[[Question, Span], Overlap | Cosine]
+Operator = Callable[[Question, TextKind], Overlap | Cosine]
 _OPERATORS: dict[str, Operator] = {"lex": lex, "cos": cos, "dep": dep}
-_SPANS: tuple[Span, ...] = ("q∘a", "a")
+_SPANS: tuple[TextKind, ...] = ("q∘a", "a")
 _NEIGHBOURS = {"z": 0, "z-1": -1, "z+1": 1}
 _COMPARISONS = {
     "lex": "Words and short phrases that {} shares with {}.",
@@ -33,7 +33,9 @@ _IN_WORDS = {
 }
 
 
-def _compared(operator: str, span: Span, part: str, compute: Callable[..., np.ndarray]) -> Feature:
+def _compared(
+    operator: str, span: TextKind, part: str, compute: Callable[..., np.ndarray]
+) -> Feature:
     says = _COMPARISONS[operator].format(_IN_WORDS[span], _IN_WORDS[part])
     return Feature(f"{operator}({span}, {part})", operator, compute, description=says)
 
@@ -49,7 +51,9 @@ def at_sentence(values: np.ndarray, question: Question, shift: int = 0) -> np.nd
     return values[:, beside] * (question.passage.steps(beside, question.shortlist) == shift)
 
 
-def _with_sentence(operator: Operator, span: Span, shift: int, question: Question) -> np.ndarray:
+def _with_sentence(
+    operator: Operator, span: TextKind, shift: int, question: Question
+) -> np.ndarray:
     return at_sentence(operator(question, span).sentences, question, shift)
 
 
@@ -75,7 +79,7 @@ NODE = Table(
 )
 
 
-def _with_union(operator: Operator, span: Span, question: Question) -> np.ndarray:
+def _with_union(operator: Operator, span: TextKind, question: Question) -> np.ndarray:
     return operator(question, span).unions
 
 
@@ -120,7 +124,7 @@ MATCHING_PAIR = Structure("matching sentence pair", None, _matching_pair)
 """A sentence with a word of the question, and one with a word of the option; any, if none has."""
 
 
-def keeps_relation(span: Span, similarity: float | None, question: Question) -> np.ndarray:
+def keeps_relation(span: TextKind, similarity: float | None, question: Question) -> np.ndarray:
     """Whether a word's occurrence hangs from its head's occurrence by the span's own relation."""
     tree, tokens = word_trees(question, span, similarity), question.passage.tokens
     kept = np.zeros((*tree.sentences.shape, tree.sentences.shape[-1]), bool)
@@ -137,7 +141,7 @@ def keeps_relation(span: Span, similarity: float | None, question: Question) -> 
     return kept
 
 
-def same_relation(span: Span, similarity: float | None = None) -> Table:
+def same_relation(span: TextKind, similarity: float | None = None) -> Table:
     """The rest of φ_e, for the tree of one span."""
     feature = Feature(
         "same relation",
@@ -175,6 +179,6 @@ def union_table(name: str, unions: Callable[[Question], Iterable[Iterable[np.nda
     )
 
 
-def triggers(span: Span) -> Table:
+def triggers(span: TextKind) -> Table:
     """φ_t, for the frames of one span."""
     return union_table(f"φ_t on {span}", lambda x: trigger_tuples(x, span).sentences[:, None])

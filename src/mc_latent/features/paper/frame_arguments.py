@@ -8,7 +8,7 @@ import numpy as np
 from mc_latent.features.padding import pad
 from mc_latent.features.paper import union_table
 from mc_latent.features.passage import remembered
-from mc_latent.features.question import Question, Span
+from mc_latent.features.question import Question, TextKind
 from mc_latent.features.structures import (
     MAX_FRAMES,
     Structure,
@@ -35,7 +35,7 @@ def _frame_tuples(question: Question, text: Text) -> _Tuples:
 
 
 @remembered
-def _tuples(question: Question, span: Span) -> list[_Tuples]:
+def _tuples(question: Question, span: TextKind) -> list[_Tuples]:
     return [_frame_tuples(question, text) for text in question.texts(span)]
 
 
@@ -49,7 +49,7 @@ def _variables(frames: _Tuples) -> Variables:
     )
 
 
-def argument_tuples(span: Span) -> Structure:
+def argument_tuples(span: TextKind) -> Structure:
     """An independent variable for each frame. Alignments show where its trigger goes."""
     return Structure(
         f"frame arguments of {span}",
@@ -58,7 +58,7 @@ def argument_tuples(span: Span) -> Structure:
     )
 
 
-def frame_arguments(span: Span) -> Table:
+def frame_arguments(span: TextKind) -> Table:
     """φ_a, for the frames of one span."""
     return union_table(
         f"φ_a on {span}",

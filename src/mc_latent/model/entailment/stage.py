@@ -209,7 +209,7 @@ class EntailmentScorer(nn.Module):
         decision: Decision, row: int, judgement: Judgement, scores: Sequence[float]
     ) -> list[float]:
         """What `answerability` weighs: `hybrid`'s signs, and the verdict on the best statement."""
-        best = max(np.flatnonzero(judgement.support > -np.inf), key=scores.__getitem__)
+        best = max(np.flatnonzero(judgement.support > -np.inf).tolist(), key=scores.__getitem__)
         abstention = USUAL_ABSTENTION if judgement.abstention is None else judgement.abstention
         supported, contradicted, _ = np.exp(judgement.verdicts[best])
         # A contradiction settles a claim as well as support does.

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mc_latent.features.cache import Cache
 from mc_latent.features.language_model.attention import support_by_attention
-from mc_latent.features.language_model.pretrained import Pretrained, Reading, pretrained
+from mc_latent.features.language_model.pretrained import Output, Pretrained, pretrained
 from mc_latent.features.language_model.prompts import Prompt
 from mc_latent.features.option_kinds import references
 from mc_latent.features.structured.other_options import OTHER_OPTIONS, is_plain
@@ -221,7 +221,7 @@ class LanguageModelScorer(nn.Module):
         slots: list[int],
         listing: Listing,
         prompt: Prompt,
-        reading: Reading,
+        reading: Output,
     ) -> Opinion:
         logits, support = reading.logits[listing.places], None
         options = decision.batch.examples[row].options

@@ -11,7 +11,7 @@ from conllu.parser import DEFAULT_FIELDS, parse_line
 from conllu.serializer import serialize_field
 
 from mc_latent.errors import InputError
-from mc_latent.text.conllu.words import Word, sentence_tokens, word_spans
+from mc_latent.text.conllu.words import ConlluWord, sentence_tokens, word_spans
 from mc_latent.text.document import Document, Token
 from mc_latent.text.labels import universal_document
 
@@ -119,7 +119,9 @@ def _surface_tokens(rows: list[_Row]) -> Iterator[tuple[conllu.Token, list[_Row]
         position, expected = position + len(parts), high + 1
 
 
-def _word(place: str, fields: conllu.Token, span: tuple[str, int, int], entity: str | None) -> Word:
+def _word(
+    place: str, fields: conllu.Token, span: tuple[str, int, int], entity: str | None
+) -> ConlluWord:
     lemma, relation = (None if fields[key] == "_" else fields[key] for key in ("lemma", "deprel"))
     upos, xpos, features = fields["upos"], fields["xpos"], serialize_field(fields["feats"])
-    return Word(place, span, lemma, upos, xpos, features, fields["head"], relation, entity)
+    return ConlluWord(place, span, lemma, upos, xpos, features, fields["head"], relation, entity)

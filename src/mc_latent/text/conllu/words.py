@@ -57,7 +57,7 @@ _PENN_TAGSET = frozenset(
 )
 
 
-class Word(NamedTuple):
+class ConlluWord(NamedTuple):
     """A syntactic word. `head` counts from 1 within the sentence; `place` is for messages."""
 
     place: str
@@ -86,7 +86,7 @@ def word_spans(surface: str, start: int, forms: Sequence[str]) -> list[tuple[str
     ]
 
 
-def sentence_tokens(words: Sequence[Word], first: int) -> list[Token]:
+def sentence_tokens(words: Sequence[ConlluWord], first: int) -> list[Token]:
     """The tokens of a sentence that starts at index `first`. Refuses anything but one tree."""
     heads = _checked_heads(words)
     # Another tagset may share a few names with Penn's, and mean something else by them.
@@ -106,7 +106,7 @@ def sentence_tokens(words: Sequence[Word], first: int) -> list[Token]:
     return tokens
 
 
-def _checked_heads(words: Sequence[Word]) -> list[int]:
+def _checked_heads(words: Sequence[ConlluWord]) -> list[int]:
     heads = []
     children: list[list[int]] = [[] for _ in range(len(words) + 1)]
     for number, word in enumerate(words, 1):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 LEXICON_FILE = "frame_lexicon.json.gz"
 
-Roles = dict[str, tuple[str, int]]
+RoleCounts = dict[str, tuple[str, int]]
 """From a dependency path to a frame element ("" for none) and the percentage that it fills."""
 
 
@@ -21,7 +21,7 @@ class Sense(Struct, array_like=True, omit_defaults=True, gc=False):
     word_class: str
     bias: int = 0
     weights: dict[str, int] = {}
-    roles: Roles = {}
+    roles: RoleCounts = {}
     """Only where they differ from the frame's."""
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class Lexicon(Struct):
     """For each frame, the weight of each context feature."""
     link_weights: dict[str, int] = {}
     """For each way in which a phrase's other words can be tied to its head."""
-    roles: dict[str, Roles] = {}
+    roles: dict[str, RoleCounts] = {}
     """For each "Frame.class"."""
 
 

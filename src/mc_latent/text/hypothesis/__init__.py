@@ -10,7 +10,7 @@ from itertools import groupby
 from mc_latent.text.document import Document
 from mc_latent.text.focus import is_blank, question_focus
 from mc_latent.text.hypothesis.draft import Draft, Hypothesis, Origin
-from mc_latent.text.hypothesis.graft import Answer, fill, graft, is_clause
+from mc_latent.text.hypothesis.graft import Filler, fill, graft, is_clause
 from mc_latent.text.hypothesis.template import statement, wh_template
 from mc_latent.text.tree import NOMINAL
 
@@ -40,7 +40,7 @@ def make_hypotheses(question: Document, options: Sequence[Document]) -> list[Hyp
         if words and draft.order:
             if not (asks_name and draft.tokens[words[0]].tag in ("NN", "JJ")):
                 draft.lower(words[0])
-            answer = Answer(words, draft.top(words))
+            answer = Filler(words, draft.top(words))
             if template:
                 graft(template, draft, answer)
             elif blanks := [word for word in draft.order if is_blank(draft.tokens[word])]:
@@ -61,7 +61,7 @@ def _yes_or_no(option: Document) -> str | None:
     return None
 
 
-def _fill_blanks(draft: Draft, blanks: list[int], answer: Answer) -> None:
+def _fill_blanks(draft: Draft, blanks: list[int], answer: Filler) -> None:
     """Share the answer out among the blanks, if it divides into as many parts."""
     parts = [answer.words]
     for separator in _SEPARATORS if len(blanks) > 1 else ():
@@ -81,11 +81,11 @@ def _fill_blanks(draft: Draft, blanks: list[int], answer: Answer) -> None:
     for blank, part, root in zip(blanks, parts, roots, strict=False):
         if blank and draft.tokens[blank - 1].tag == "IN" and not draft.children[blank - 1]:
             draft.attach(blank - 1, blank, "case")  # "We know that _"
-        fill(draft, blank, [blank], Answer(part, root))
+        fill(draft, blank, [blank], Filler(part, root))
     draft.drop(blanks)
 
 
-def _append(draft: Draft, answer: Answer, *, is_stem: bool) -> None:
+def _append(draft: Draft, answer: Filler, *, is_stem: bool) -> None:
     """Finish a stem such as "Billy was like a", or add to a whole statement."""
     last, root, words = draft.order[-1], answer.root, answer.words
     token = draft.tokens[last]

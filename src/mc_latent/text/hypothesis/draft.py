@@ -10,8 +10,8 @@ from mc_latent.text.document import Document, Sentence, Token
 from mc_latent.text.hypothesis.inflection import inflect
 from mc_latent.text.tree import Tree
 
-Source = Literal["question", "option"]
-Origin = tuple[Source, int] | None
+Side = Literal["question", "option"]
+Origin = tuple[Side, int] | None
 
 _CLOSING = frozenset({".", "?", "!", "...", "…", ":", ",", ";"})
 _NO_SPACE_BEFORE = _CLOSING | {"'s", "’s", "n't", "n’t", ")"}
@@ -40,7 +40,7 @@ class Draft(Tree):
         other.origins, other.order = self.origins[:], self.order[:]
         return other
 
-    def add(self, document: Document, source: Source) -> list[int]:
+    def add(self, document: Document, source: Side) -> list[int]:
         """Take in a document as one tree, and return its words without closing punctuation."""
         words = list(self.extend(document.tokens))
         self.origins += [(source, index) for index in range(len(words))]

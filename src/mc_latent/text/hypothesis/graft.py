@@ -19,14 +19,14 @@ _MODIFIERS = ("advcl", "obl", "obl:unmarked", "advmod", "parataxis")
 
 
 @dataclass(frozen=True)
-class Answer:
+class Filler:
     """An option's words within a draft, and their root."""
 
     words: list[int]
     root: int
 
 
-def graft(template: Template, draft: Draft, answer: Answer) -> None:
+def graft(template: Template, draft: Draft, answer: Filler) -> None:
     """Complete `draft`, a copy of the template's, with an answer that it already holds."""
     tokens, slot = draft.tokens, template.slot
     verb = draft.heads[slot]
@@ -48,7 +48,7 @@ def graft(template: Template, draft: Draft, answer: Answer) -> None:
         _substitute(template, draft, answer, clause)
 
 
-def is_clause(draft: Draft, answer: Answer) -> bool:
+def is_clause(draft: Draft, answer: Filler) -> bool:
     """Whether the answer is a sentence that could stand alone."""
     subjects = draft.dependents(answer.root, *SUBJECTS)
     if not subjects or _opens_with_link(draft, answer):
@@ -57,7 +57,7 @@ def is_clause(draft: Draft, answer: Answer) -> bool:
     return is_finite or bool(draft.dependents(answer.root, *AUXILIARIES))
 
 
-def fill(draft: Draft, slot: int, gap: list[int], answer: Answer) -> None:
+def fill(draft: Draft, slot: int, gap: list[int], answer: Filler) -> None:
     """Say the answer in place of the words in `gap`, of which `slot` is the highest."""
     if draft.is_predication(answer.root) and draft.tokens[slot].pos != "VERB":
         has_subject = bool(draft.dependents(answer.root, *SUBJECTS))
@@ -72,7 +72,7 @@ def fill(draft: Draft, slot: int, gap: list[int], answer: Answer) -> None:
     draft.drop(gap)
 
 
-def _opens_with_link(draft: Draft, answer: Answer) -> bool:
+def _opens_with_link(draft: Draft, answer: Filler) -> bool:
     """Whether it brings its own preposition or conjunction: "in a park", "because it rained"."""
     first = answer.words[0]
     token = draft.tokens[first]
@@ -82,7 +82,7 @@ def _opens_with_link(draft: Draft, answer: Answer) -> bool:
     )
 
 
-def _is_action(draft: Draft, answer: Answer, do: int) -> bool:
+def _is_action(draft: Draft, answer: Filler, do: int) -> bool:
     """Out of context a parser takes "Dance" for a noun; after "to do" it is a verb."""
     first = draft.tokens[answer.words[0]]
     is_bare = draft.tokens[do].tag == "VB" and first.tag == "NN"
@@ -93,7 +93,7 @@ def _lemmas(draft: Draft, words: list[int]) -> set[str]:
     return {draft.tokens[word].lemma for word in words if draft.tokens[word].pos in _CONTENT}
 
 
-def _repeats_question(template: Template, draft: Draft, answer: Answer) -> bool:
+def _repeats_question(template: Template, draft: Draft, answer: Filler) -> bool:
     asked = _lemmas(draft, [word for word in draft.order if word not in template.focus.phrase])
     said = _lemmas(draft, answer.words)
     predicate, root = draft.tokens[template.predicate], draft.tokens[answer.root]
@@ -105,7 +105,7 @@ def _repeats_question(template: Template, draft: Draft, answer: Answer) -> bool:
     return predicate.lemma == root.lemma or (len(asked) > 1 and asked <= said)
 
 
-def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
+def _restate(template: Template, draft: Draft, answer: Filler, verb: int) -> None:
     """The answer is the clause. The question adds what its pronouns mean and what it leaves out."""
     root, words = answer.root, answer.words
     draft.drop({*template.focus.phrase, template.preposition})
@@ -119,7 +119,7 @@ def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> Non
         meanings.append((marked.get("with", marked.get("to")), ("obj",)))
     for meaning, relations in meanings:
         if meaning is not None:
-            words = _spell_out(draft, Answer(words, root), meaning, relations)
+            words = _spell_out(draft, Filler(words, root), meaning, relations)
     said = _lemmas(draft, words)
     kept = set(draft.order) - set(draft.subtree(verb)) - set(words)
     takes_object = draft.tokens[verb].lemma != "do" and not draft.dependents(root, "obj")
@@ -133,7 +133,7 @@ def _restate(template: Template, draft: Draft, answer: Answer, verb: int) -> Non
     draft.order = [*leading, *words, *(w for w in draft.order if w in kept and w > verb)]
 
 
-def _spell_out(draft: Draft, answer: Answer, meaning: int, relations: tuple[str, ...]) -> list[int]:
+def _spell_out(draft: Draft, answer: Filler, meaning: int, relations: tuple[str, ...]) -> list[int]:
     """The answer's words, with a phrase of the question for a pronoun or a missing subject."""
     words, own = answer.words, draft.dependents(answer.root, *relations)
     if not own and relations == SUBJECTS:
@@ -149,7 +149,7 @@ def _spell_out(draft: Draft, answer: Answer, meaning: int, relations: tuple[str,
     return [*words[:start], *(word for word in draft.order if word in phrase), *words[stop:]]
 
 
-def _replace_do(template: Template, draft: Draft, answer: Answer, verb: int) -> None:
+def _replace_do(template: Template, draft: Draft, answer: Filler, verb: int) -> None:
     """ "What did she want to do?" + "Go home" -> "She wanted to go home"."""
     root = answer.root
     opening = draft.dependents(root, *SUBJECTS, "aux", "mark")
@@ -160,10 +160,10 @@ def _replace_do(template: Template, draft: Draft, answer: Answer, verb: int) -> 
         draft.conjugate(root, draft.tokens[verb].tag)
     draft.drop(template.focus.phrase)
     words = [word for word in answer.words if word not in unsaid]
-    fill(draft, verb, [verb], Answer(words, root))
+    fill(draft, verb, [verb], Filler(words, root))
 
 
-def _modified_noun(template: Template, draft: Draft, answer: Answer) -> int | None:
+def _modified_noun(template: Template, draft: Draft, answer: Filler) -> int | None:
     """The noun that the answer only describes: "pink" for "What dress", "two" for "How many"."""
     focus, tokens = template.focus, draft.tokens
     if focus.noun is None:
@@ -183,7 +183,7 @@ def _modified_noun(template: Template, draft: Draft, answer: Answer) -> int | No
     return things[0] if describes and not _opens_with_link(draft, answer) else None
 
 
-def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None:
+def _modify(template: Template, draft: Draft, answer: Filler, noun: int) -> None:
     tokens, phrase, words = draft.tokens, template.focus.phrase, answer.words
     if noun != template.slot:
         draft.promote(noun, template.slot, "compound")
@@ -202,7 +202,7 @@ def _modify(template: Template, draft: Draft, answer: Answer, noun: int) -> None
     draft.drop(asking)
 
 
-def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) -> None:
+def _substitute(template: Template, draft: Draft, answer: Filler, clause: bool) -> None:
     slot, gap, words, root = template.slot, list(template.focus.phrase), answer.words, answer.root
     is_verbal = draft.is_predication(root)
     link = _link(template, draft, answer, clause)
@@ -220,10 +220,10 @@ def _substitute(template: Template, draft: Draft, answer: Answer, clause: bool) 
         and draft.tokens[root].pos in ("ADJ", "ADV")
     ):
         draft.relations[slot] = "xcomp" if draft.tokens[root].pos == "ADJ" else "advmod"
-    fill(draft, slot, gap, Answer(words, root))
+    fill(draft, slot, gap, Filler(words, root))
 
 
-def _link(template: Template, draft: Draft, answer: Answer, clause: bool) -> str:
+def _link(template: Template, draft: Draft, answer: Filler, clause: bool) -> str:
     """The preposition or conjunction that neither the question nor the answer supplies."""
     if template.preposition is not None and clause and template.focus.noun is not None:
         return _CLAUSE_LINKS.get(draft.tokens[template.focus.noun].lemma, "")
