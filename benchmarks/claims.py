@@ -144,6 +144,8 @@ def report(half: str, size: int | None) -> None:
     chances = [each.probability for each in verdicts]
     baseline = area(claims, list(map(on_bm25, claims)))
     print_row("Area under the ROC curve", len(claims), area(claims, chances), baseline)
+    supported = [row["label"] == "supported" for row in claims]
+    print_row("Percent given, and supported", len(claims), *100 * np.mean([chances, supported], 1))
     hits = [
         [
             any(overlaps(e.start, e.end, row["evidence"]) for e in verdict.evidence[:1]),

@@ -15,6 +15,8 @@ from mc_latent.text.hypothesis import Hypothesis, make_hypotheses
 
 MAX_SENTENCES = 80
 """How many sentences a question's hidden variables choose among. MCTest has no longer story."""
+MAX_CLAIM_SENTENCES = 24
+"""For a lone statement, which has all its words to be found by, and no rivals to make room for."""
 _NEIGHBOURS = 0.6 ** np.abs(np.arange(-6, 7))
 """What a sentence gains from matches up to six sentences away, by when it is under 5%."""
 
@@ -56,8 +58,9 @@ class Question:
 
     def sentences_near(self, texts: Sequence[Text]) -> np.ndarray:
         """All sentences, or those of a cited paragraph; if too many, the texts' best matches."""
-        passage = self.passage
-        if len(passage.sentences) <= MAX_SENTENCES:
+        passage, is_claim = self.passage, len({each.document.text for each in self.options}) == 1
+        most = MAX_CLAIM_SENTENCES if is_claim and not self.text.words else MAX_SENTENCES
+        if len(passage.sentences) <= most:
             return passage.sentences
         matches = np.zeros(passage.sentence_count)
         tokens = passage.places(unigrams)
@@ -69,7 +72,7 @@ class Question:
         places = np.arange(passage.sentence_count) + len(_NEIGHBOURS) * passage.sources
         nearby = np.convolve(np.bincount(places, matches), _NEIGHBOURS, mode="same")[places]
         worth = (matches + nearby)[passage.sentences]
-        return np.sort(passage.sentences[np.argsort(-worth, kind="stable")[:MAX_SENTENCES]])
+        return np.sort(passage.sentences[np.argsort(-worth, kind="stable")[:most]])
 
     def spread(self, values: np.ndarray, forwards: float, backwards: float) -> np.ndarray:
         """[n, S] values also count in later and earlier sentences, times these factors a step."""

@@ -21,9 +21,6 @@ _OTHER_TERM = 0.85
 _FUNCTION_WORD = 0.5
 """What a match with a function word counts for."""
 _LEAST_RARITY = 0.05
-_BLOCK_SENTENCES = 4
-"""A long passage is encoded in fixed blocks, as they are needed. Batches sway the rounding, so
-freely formed ones would let an answer depend on the questions asked before it."""
 
 
 class Places:
@@ -38,7 +35,9 @@ class Places:
         self.tokens = np.concatenate([np.arange(each.first, each.stop) for each in sentences])
         self.slots = np.repeat(np.arange(len(sentences)), self.lengths)
         """[T]: each token's position in the shortlist."""
-        size = MAX_SENTENCES if passage.sentence_count <= MAX_SENTENCES else _BLOCK_SENTENCES
+        # Batches sway the rounding, so a long passage's sentences are encoded one by one: an answer
+        # must not depend on the questions asked before it.
+        size = MAX_SENTENCES if len(sentences) == passage.sentence_count else 1
         states = [_block(passage, encoder, size, n // size)[n % size] for n in self.shortlist]
         self.word_states = torch.cat([each.words for each in states], 1).float()
         self.sentence_states = torch.stack([each.whole for each in states])
