@@ -6,6 +6,7 @@ QuAIL and BoolQ, whose terms do not allow it, take no part, and nor does any rep
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from os import environ
 from pathlib import Path
@@ -107,9 +108,10 @@ def trees(questions: Sequence[Encoded]) -> tuple[Model, dict[str, Model]]:
 
 @torch.no_grad()
 def hear(model: Model, question: Encoded) -> Case:
-    model.entailment.cache = Cache()
+    stage = deepcopy(model.entailment)
+    stage.cache, stage.judge_all = Cache(), True
     decision = model.first_decision(collate([question]).to(dtype=torch.float32))
-    return Case(decision, *model.entailment.judgements(decision))
+    return Case(decision, *stage.judgements(decision))
 
 
 def fit_terms(sets: dict[str, list[Case]]) -> tuple[np.ndarray, float]:
@@ -129,7 +131,8 @@ def fit_terms(sets: dict[str, list[Case]]) -> tuple[np.ndarray, float]:
         )
 
     best = minimize(loss, np.r_[-1, PRIOR], method="L-BFGS-B", options={"maxiter": 25}).x
-    return best[1:] / np.exp(best[0]), float(np.exp(-best[0]))
+    temperature = np.exp(-best[0])
+    return (2 * best[1:] * temperature).round(1) / 2, round(float(temperature), 1)
 
 
 def fit_answerability(model: Model, cases: Sequence[Case], weights: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The guide, the judges and their sum, on random models against transformers' own passes."""
 
 import pickle
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -194,8 +195,11 @@ def test_grounded_follows_a_correction_and_shows_it(grounded):
 
 
 @pytest.mark.slow
-def test_an_option_that_is_not_judged_has_no_verdict_and_gives_no_lead(grounded):
+def test_an_option_that_is_not_judged_has_no_verdict_and_moves_no_answer(grounded):
     found = grounded.answer(SHOP, "When did the shop shut?", ["at five", "at noon", "never"])
     why = found.explain()
     assert (found.index, [bool(each.verdict) for each in why.options]) == (0, [True, False, False])
-    assert why.table("features").query("feature == 'entailment model'").score.nunique() == 1
+    thorough = deepcopy(grounded)
+    thorough.model.entailment.judge_all = True
+    again = thorough.answer(SHOP, found.example.question, found.example.options)
+    assert again.index == 0 and all(each.verdict for each in again.explain().options)

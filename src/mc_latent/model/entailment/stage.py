@@ -37,7 +37,7 @@ REVISION = "a later correction, read alone"
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
-_ANSWERABILITY = (-1.33, -0.31, 1.01, 5.56, 1.29, 0.83, 0.39)
+_ANSWERABILITY = (-1.24, -0.34, 0.78, 5.62, 1.28, 0.47, 0.43)
 _LIVE_CHANCE, _LIVE_GAP, _SETTLED = 0.05, 2.0, 0.5
 """An option is live from this probability under the second judge, or within this of the best score.
 The rest are judged too, unless a live one is supported with the third."""

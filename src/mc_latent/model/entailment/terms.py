@@ -6,22 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from mc_latent.model.entailment.judge import CONTRADICTED, NOT_STATED, SUPPORTED
+from mc_latent.model.entailment.judge import CONTRADICTED, LABELS, NOT_STATED, SUPPORTED
 from mc_latent.model.entailment.roles import Roles
 
 TERMS = {
-    "support": 1.26,
-    "contradiction": -5.19,
-    "second": 6.0,
-    "claim": 5.72,
-    "unstated": -22.65,
-    "none": -1.14,
-    "denial": 32.96,
-    "unasked": 17.77,
-    "denial, second": 7.59,
-    "all": 3.94,
-    "all, support": 11.22,
-    "revised": -30.0,
+    "support": 0.9,
+    "contradiction": -4.4,
+    "second": 5.0,
+    "claim": 4.4,
+    "unstated": -18.0,
+    "none": -1.5,
+    "denial": 30.5,
+    "unasked": 17.5,
+    "denial, second": 6.2,
+    "all": 2.2,
+    "all, support": 9.1,
+    "revised": -48.4,
 }
 """With the weights that `benchmarks/fit_grounded.py` gives. "second" is the second judge."""
 OF_SECOND = np.array([name.endswith("second") for name in TERMS])
@@ -83,9 +83,8 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
             values[at] = _row({"claim": logsumexp(verdicts[at, labels]), "second": letters[at]})
         return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
     for at in roles.stating:
-        # One that was too far behind to be judged gains nothing on the leader, and loses nothing.
-        heard = np.nanargmax(verdicts[:, SUPPORTED]) if np.isnan(verdicts[at, 0]) else at
-        supported, contradicted, _ = verdicts[heard]
+        # For an option that was too far behind to be judged, the labels are equally likely.
+        supported, contradicted, _ = np.nan_to_num(verdicts[at], nan=-np.log(len(LABELS)))
         revised = 0 if judgement.revised is None else judgement.revised[at]
         named = {"support": supported, "contradiction": contradicted, "revised": revised}
         values[at] = _row(named | {"second": letters[at]})
