@@ -21,7 +21,7 @@ from mc_latent.training.corrections import correct
 from mc_latent.training.further import anchor_questions
 from mc_latent.training.splits import Split, encode, score_questions
 
-DRAWS = {1: 20, 4: 8, 32: 4}
+DRAWS = {1: 6, 4: 6, 32: 4}
 """For each number of corrections in one fit."""
 
 
@@ -57,7 +57,7 @@ def rows(name: str, exams: int) -> Iterator[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "models", nargs="*", default=["grounded", "hybrid", "neural", "structured", "paper"]
+        "models", nargs="*", default=["grounded", "neural", "structured", "paper"]
     )
     parser.add_argument("--exams", type=int, default=120, help="questions from each half")
     arguments = parser.parse_args()

@@ -58,6 +58,10 @@ def test_few_questions_keep_the_constants_and_the_whole_model_is_judged(workspac
     wrong = [each.example for each in reader.predict(few) if each.index != each.example.answer]
     assert reader.fit(wrong, [last], epochs=2, rate=1.0).curve[-1]["mistakes"] == 1
     assert (stage.weight, reader.model.temperature) == (1, temperature)
-    with pytest.warns(UserWarning, match="did not take.*language model is not trained"):
-        reader.fit(wrong)
+    with pytest.warns(UserWarning, match="did not take"):
+        reader.fit(wrong, only=["match"])
     assert (reader.not_learnt, reader.curve[-1]["mistakes"]) == (wrong, 1)
+    before = [each.scores for each in reader.predict(sample_stories("test"))]
+    assert (reader.fit(wrong).not_learnt, reader.curve[-1]["mistakes"]) == ([], 0)
+    assert [each.index for each in reader.predict(wrong)] == [each.answer for each in wrong]
+    assert [each.scores for each in reader.predict(sample_stories("test"))] == before

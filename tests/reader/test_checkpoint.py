@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 
 from mc_latent import InputError, Reader, load
+from mc_latent.data import cache_folder
 from mc_latent.experiments.gathering import gather
 from mc_latent.features.table import Feature
 from mc_latent.reader import Architecture, Model
@@ -74,7 +75,7 @@ def test_saving_again_replaces_the_model_and_spares_other_files(structured, fold
 
 def test_a_feature_added_later_leaves_old_models_as_they_were(paper, folder, monkeypatch):
     added = Feature("new", "others", lambda question: np.arange(len(question.options)))
-    table = lexical.lexical_table("best_of_each_size", True, True, True)
+    table = lexical.lexical_table("best_of_each_size", True, True, True, True)
     grown = replace(table, features=(added, *table.features))
     monkeypatch.setattr(lexical, "lexical_table", lambda *_: grown)
     assert load(folder).answer(*QUESTION).scores == pytest.approx(paper.answer(*QUESTION).scores)
@@ -153,6 +154,7 @@ def test_a_save_that_would_not_load_or_would_lose_a_file_is_refused(
 @pytest.mark.parametrize("name", ["~/mine", "./structured", "project"])
 def test_what_was_saved_is_what_loads(paper, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MC_LATENT_CACHE", str(cache_folder()))  # The parser stays where it is.
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("project/model").mkdir(parents=True)
     paper.save(name)
