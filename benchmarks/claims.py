@@ -145,7 +145,9 @@ def report(half: str, size: int | None) -> None:
     baseline = area(claims, list(map(on_bm25, claims)))
     print_row("Area under the ROC curve", len(claims), area(claims, chances), baseline)
     supported = [row["label"] == "supported" for row in claims]
-    print_row("Percent given, and supported", len(claims), *100 * np.mean([chances, supported], 1))
+    bins = np.digitize(chances, [0.2, 0.4, 0.6, 0.8])
+    gaps = np.bincount(bins, np.subtract(chances, supported))
+    print_row("Calibration error", len(claims), 100 * np.abs(gaps).sum() / len(claims), "")
     hits = [
         [
             any(overlaps(e.start, e.end, row["evidence"]) for e in verdict.evidence[:1]),

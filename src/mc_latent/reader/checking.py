@@ -22,9 +22,11 @@ from mc_latent.text.document import Document, Sentence
 
 BLANK = "_"
 SUPPORT_WEIGHTS = (1.2, 0.35, -2.5)
-"""Of `support_signs`. A regression on WiCE trusts the judge a third as much, and would pass a claim
+"""Of `support_signs`. A regression on WiCE trusts the judge less, and would pass a claim
 that only rearranges its source's words."""
 
+_SHORT_CLAIM = 5
+"""Content words. The judge is too sure of longer sentences, so its log-odds count for less."""
 _SURE = 0.9
 """How sure the judge must be of two sources, each read alone, to say that they disagree."""
 _ON_TOPIC = 0.5
@@ -90,7 +92,9 @@ def hear(model: Model, decide: Deciding, examples: Sequence[Example]) -> Iterato
 def support_signs(heard: Heard) -> list[float]:
     """A constant, the judge's log-odds of support, and its weakest word's chance of lacking it."""
     lacking = lacking_support(heard.signs)
-    return [1.0, logit(heard.chances[SUPPORTED].clip(1e-4, 1 - 1e-4)), lacking.max(initial=0)]
+    odds = logit(heard.chances[SUPPORTED].clip(1e-4, 1 - 1e-4))
+    trust = (_SHORT_CLAIM / max(len(lacking), _SHORT_CLAIM)) ** 0.5
+    return [1.0, trust * odds, lacking.max(initial=0)]
 
 
 def _verdict(claim: Document, sentence: Sentence, heard: Heard) -> Verdict:

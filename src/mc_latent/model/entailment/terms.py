@@ -21,9 +21,12 @@ TERMS = {
     "denial, second": 6.2,
     "all": 2.2,
     "all, support": 9.1,
-    "revised": -48.4,
+    "revised": -40.0,
 }
-"""With the weights that `benchmarks/fit_grounded.py` gives. "second" is the second judge."""
+"""With the weights that `benchmarks/fit_grounded.py` gives; "revised" was then set on its cases.
+
+"second" is the second judge.
+"""
 OF_SECOND = np.array([name.endswith("second") for name in TERMS])
 OF_REVISION = np.array([name == "revised" for name in TERMS])
 
@@ -82,11 +85,12 @@ def terms(judgement: Judgement, first: np.ndarray, weights: np.ndarray) -> Terms
         for at, labels in enumerate(roles.labels):
             values[at] = _row({"claim": logsumexp(verdicts[at, labels]), "second": letters[at]})
         return Terms(values, [roles.labels.index([SUPPORTED])] * len(first))
+    revised = np.zeros(len(first)) if judgement.revised is None else judgement.revised
+    trust = 1 - revised.max()  # A verdict on a plan and its correction together is no guide.
     for at in roles.stating:
         # For an option that was too far behind to be judged, the labels are equally likely.
-        supported, contradicted, _ = np.nan_to_num(verdicts[at], nan=-np.log(len(LABELS)))
-        revised = 0 if judgement.revised is None else judgement.revised[at]
-        named = {"support": supported, "contradiction": contradicted, "revised": revised}
+        supported, contradicted, _ = trust * np.nan_to_num(verdicts[at], nan=-np.log(len(LABELS)))
+        named = {"support": supported, "contradiction": contradicted, "revised": revised[at]}
         values[at] = _row(named | {"second": letters[at]})
     own, support = values.copy(), judgement.support.clip(-_SURE, _SURE)
     totals = first + own @ weights
