@@ -56,9 +56,7 @@ def rows(name: str, exams: int) -> Iterator[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "models", nargs="*", default=["grounded", "neural", "structured", "paper"]
-    )
+    parser.add_argument("models", nargs="*", default=["grounded", "neural", "structured", "paper"])
     parser.add_argument("--exams", type=int, default=120, help="questions from each half")
     arguments = parser.parse_args()
     print("| Model | Per fit | Took, with evidence | Remembered | MC160 test | Exams |")
