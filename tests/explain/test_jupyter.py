@@ -127,6 +127,7 @@ def test_an_edit_moves_nothing_and_a_refusal_shows_beside_the_click(widget):
     cell.scroll_into_view_if_needed()
     controls = widget.locator("[data-rank]:visible, .m-tabs, .m-passage, [data-action=undo]")
     before = [each.bounding_box() for each in controls.all()]
+    unfolded = widget.locator(".m-sentence:visible").count()
     cell.click()
     widget.locator(".m-pinned:visible").dispatch_event("click", {"detail": 2})  # A double click.
     expect_edits(widget, "pin “z” to sentence 2 in sentence pair for A")
@@ -134,7 +135,7 @@ def test_an_edit_moves_nothing_and_a_refusal_shows_beside_the_click(widget):
         [box["y"] for box in before], abs=1
     )
     expect(widget.locator(".m-pinned:visible")).to_be_focused()
-    expect(widget.locator(".m-sentence:visible")).to_have_count(13)
+    expect(widget.locator(".m-sentence:visible")).to_have_count(unfolded)
 
     button(widget.locator(".m-grid:visible"), "Edit sentence 2").click()
     problem = widget.get_by_role("alert")
