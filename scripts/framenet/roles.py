@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from mc_latent.text.frames.lexicon import Lexicon, Roles
+from mc_latent.text.frames.lexicon import Lexicon, RoleCounts
 from scripts.framenet.inventory import Instance
 
 COMMON_PATH = 50
@@ -42,7 +42,7 @@ def fit_roles(
         tables[f"{frame}.{word_class}"] = {path: role for path, role in best.items() if role[0]}
     senses = []
     for number, sense in enumerate(lexicon.senses):
-        general, exceptions = shares[sense.frame, sense.word_class], Roles()
+        general, exceptions = shares[sense.frame, sense.word_class], RoleCounts()
         for path, seen in by_sense[number].items():
             role = _best(_smooth(seen, general[path], 2 * SMOOTHING))
             if role[0] != _best(general[path])[0]:
