@@ -127,8 +127,10 @@ def _fetch(name: str, folder: Path) -> None:
         # Jupyter's thread already runs an event loop, so the search gets a thread of its own:
         # one of ThreadPool's, which Ctrl-C does not wait for.
         with ThreadPool(1) as thread:
-            url = thread.apply(asyncio.run, [_find_build(name, partial / "index")])
-        extract(download(url, SHA256, partial), partial / "package")
+            search = thread.apply_async(asyncio.run, [_find_build(name, partial / "index")])
+            while not search.ready():  # One endless wait could miss a Ctrl-C at its start.
+                search.wait(0.1)
+        extract(download(search.get(), SHA256, partial), partial / "package")
         (partial / "package" / "site-packages" / name / folder.name).rename(folder)
 
 
