@@ -132,7 +132,6 @@ class NeuralScorer(LatentScorer):
     symbol = "h_n"
     pretrained_settings = ("encoder", "guide")
     description = "Aligns each word of question and option to the passage word that fits it best."
-    description = "Aligns each word of question and option to the passage word that fits it best."
     typical_facts: Tensor
     typical_states: Tensor
 
